@@ -1,0 +1,1 @@
+"""The `wordemb` command: thin wrappers over the public API."""

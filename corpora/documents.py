@@ -1,0 +1,146 @@
+"""Read the documents of one file, whose format is told from its content."""
+
+import csv
+import json
+import re
+import shutil
+import tempfile
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from wordemb.corpora.files import MAX_LINE_LENGTH, Location, TextStream, display_name, open_binary, read_chunks
+from wordemb.errors import InputError
+
+# Running text, or tokens that are not to be split further. No window reaches across two documents.
+Document = str | list[str]
+
+TEXT_FIELDS = ("text", "content", "body", "article", "document", "sentence", "review", "tokens", "words")
+
+_DUMP = re.compile(r"\s*(<\?xml[^>]*>\s*)?<(\w+:)?mediawiki\b")
+_JSON_LINES = re.compile(r'\s*\{\s*"')
+_JSON_ARRAY = re.compile(r'\s*\[\s*(\{\s*"|"[^"\n]*"\s*,)')
+
+
+def read_documents(location: Location, encoding: str, threads: int, skip: int) -> Generator[Document, None, None]:
+    """The file's documents after the first `skip`."""
+    name = display_name(location)
+    with open_binary(location) as stream:
+        chunks = read_chunks(stream, name)
+        first = next(chunks, b"")
+        if first.startswith((b"PAR1\x15", b"PAR1\x19")):
+            yield from islice(_read_parquet(location, chain([first], chunks), name), skip, None)
+            return
+        text = TextStream(chain([first], chunks), name, encoding)
+        if _DUMP.match(text.head()):
+            from wordemb.corpora.dump import read_dump
+
+            yield from read_dump(text, threads=threads, skip=skip)
+        else:
+            yield from islice(_read_text_format(text), skip, None)
+
+
+def text_field(fields: Iterable[str], name: str, line: int | None = None) -> str:
+    """Which of a record's fields holds its text."""
+    spellings = {field.strip().lower(): field for field in fields}
+    for known in TEXT_FIELDS:
+        if known in spellings:
+            return spellings[known]
+    raise InputError(f"no field named 'text' among: {', '.join(spellings.values())}", name, line)
+
+
+def as_document(value: object, name: str, line: int | None = None) -> Document:
+    """A text field's value. A null is an empty document."""
+    if isinstance(value, str) or (isinstance(value, list) and all(isinstance(token, str) for token in value)):
+        return value
+    if value is None:
+        return ""
+    raise InputError("the text field holds neither a string nor a list of strings", name, line)
+
+
+def _read_text_format(text: TextStream) -> Iterator[Document]:
+    from wordemb.corpora.columns import read_sentences
+    from wordemb.corpora.layout import looks_like_columns
+
+    head = text.head()
+    suffixes = Path(text.name.lower()).suffixes
+    if _JSON_LINES.match(head):
+        return _read_json_lines(text)
+    if _JSON_ARRAY.match(head):
+        raise InputError("a JSON array cannot be streamed; write a record per line, as `jq -c '.[]'` does", text.name, 1)
+    if head.lstrip().startswith("<doc "):
+        return _read_wikiextractor(text)
+    if looks_like_columns(head):
+        return (sentence.tokens for sentence in read_sentences(text))
+    if ".csv" in suffixes or ".tsv" in suffixes:
+        for delimiter in "\t;,":
+            header = next(csv.reader([head.partition("\n")[0]], delimiter=delimiter), [])
+            if any(field.strip().lower() in TEXT_FIELDS for field in header):
+                return _read_table(text, delimiter)
+    return (line for block in text.blocks(break_long_lines=True) for line in block.text.split("\n") if line)
+
+
+def _read_parquet(location: Location, chunks: Iterator[bytes], name: str) -> Iterator[Document]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    with ExitStack() as stack:
+        if Path(location).suffix == ".parquet" and Path(location).is_file():
+            file: Any = stack.enter_context(Path(location).open("rb"))
+        else:
+            # Parquet's index is at its end, so a pipe or a download has to land somewhere first.
+            file = stack.enter_context(tempfile.TemporaryFile())
+            file.writelines(chunks)
+        try:
+            parquet = pq.ParquetFile(file, buffer_size=shutil.COPY_BUFSIZE, pre_buffer=False)  # type: ignore[attr-defined]
+            column = text_field(parquet.schema_arrow.names, name)
+            for batch in parquet.iter_batches(batch_size=256, columns=[column], use_threads=False):
+                yield from (as_document(value, name) for value in batch.column(0).to_pylist())
+        except (pa.ArrowException, OSError) as error:
+            raise InputError(f"truncated or damaged parquet: {str(error).splitlines()[0]}", name) from None
+
+
+def _read_json_lines(text: TextStream) -> Iterator[Document]:
+    for number, line in text.lines():
+        if not line.strip():
+            continue
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            cause = f"not valid JSON ({getattr(error, 'msg', error)}); each line must hold one whole record"
+            raise InputError(cause, text.name, number) from None
+        if not isinstance(record, dict):
+            raise InputError("expected an object with a 'text' field", text.name, number)
+        yield as_document(record[text_field(record, text.name, number)], text.name, number)
+
+
+def _read_table(text: TextStream, delimiter: str) -> Iterator[Document]:
+    csv.field_size_limit(MAX_LINE_LENGTH)
+    # In tab-separated text a quotation mark is usually just that.
+    quoting = csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL
+    rows = csv.reader((line + "\n" for _, line in text.lines()), delimiter=delimiter, quoting=quoting)
+    try:
+        header = next(rows)
+        column = header.index(text_field(header, text.name, 1))
+        for row in rows:
+            if any(map(str.strip, row)):
+                if len(row) <= column or any(row[len(header) :]):
+                    raise InputError(f"{len(row)} fields, but the header has {len(header)}", text.name, rows.line_num)
+                yield row[column]
+    except csv.Error as error:
+        raise InputError(str(error), text.name, rows.line_num) from None
+
+
+def _read_wikiextractor(text: TextStream) -> Iterator[Document]:
+    article: list[str] = []
+    for _, line in text.lines():
+        if line.startswith(("<doc ", "</doc>")):
+            if article:
+                yield "\n".join(article)
+            article = []
+        elif line:
+            article.append(line)
+    if article:
+        yield "\n".join(article)

@@ -1,0 +1,145 @@
+"""The one place where input is opened, decompressed and decoded."""
+
+import codecs
+import io
+import lzma
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import webencodings
+from xopen import xopen
+
+from wordemb.errors import InputError
+
+Location = str | os.PathLike[str]
+
+MAX_LINE_LENGTH = 1 << 26
+_CHUNK_BYTES = 1 << 20
+
+
+class Block(NamedTuple):
+    """Whole lines, each ending in `\\n` whatever the file uses. `newline` is the file's own ending."""
+
+    text: str
+    first_line: int
+    newline: str
+
+
+def is_url(location: Location) -> bool:
+    return isinstance(location, str) and location.startswith(("http://", "https://"))
+
+
+def display_name(location: Location) -> str:
+    return "<stdin>" if location == "-" else str(location)
+
+
+@contextmanager
+def open_binary(location: Location) -> Iterator[Any]:
+    """A path, URL or `-` as a stream of decompressed bytes."""
+    with ExitStack() as stack:
+        try:
+            if location == "-":
+                raw: Any = sys.stdin.buffer
+            elif is_url(location):
+                from wordemb.corpora.download import open_url
+
+                raw = stack.enter_context(open_url(str(location)))
+            else:
+                raw = stack.enter_context(Path(location).open("rb"))
+            stream = xopen(raw, "rb", threads=0)
+        except OSError as error:
+            raise InputError(error.strerror or str(error), display_name(location)) from None
+        yield stream
+
+
+def read_chunks(stream: Any, name: str) -> Iterator[bytes]:
+    """A stream's bytes as they arrive, so that an interactive pipe is not kept waiting."""
+    try:
+        while chunk := stream.read1(_CHUNK_BYTES):
+            yield chunk
+    except InputError:
+        raise
+    except (EOFError, OSError, lzma.LZMAError) as error:
+        raise InputError(f"truncated or damaged: {error}", name) from None
+    except Exception as error:
+        # Each gzip and zstd back end has an error class of its own, with no common base.
+        raise InputError(f"cannot be decompressed: {error}", name) from None
+
+
+class TextStream:
+    """Decoded text with universal newlines, read once. A byte-order mark overrides `encoding`."""
+
+    def __init__(self, chunks: Iterable[bytes], name: str, encoding: str = "utf-8") -> None:
+        self.name = name
+        self._newlines = io.IncrementalNewlineDecoder(None, translate=True)
+        self._pieces = self._decode(chunks, encoding)
+
+    def _decode(self, chunks: Iterable[bytes], encoding: str) -> Iterator[str]:
+        try:
+            codec = webencodings.Encoding(encoding, codecs.lookup(encoding))
+        except LookupError:
+            raise InputError(f"unknown --encoding {encoding!r}") from None
+        line = 1
+        try:
+            for index, piece in enumerate(webencodings.iter_decode(chunks, codec, errors="strict")[0]):
+                if index == 0 and "\0" in piece[:1024]:
+                    raise InputError("not text; if it is UTF-16, pass --encoding utf-16-le", self.name, 1)
+                piece = self._newlines.decode(piece)
+                line += piece.count("\n")
+                yield piece
+        except UnicodeDecodeError as error:
+            line += error.object.count(b"\n", 0, error.start)
+            cause = f"not valid {error.encoding}; name the file's encoding, as in --encoding cp1252"
+            raise InputError(cause, self.name, line) from None
+        yield self._newlines.decode("", final=True)
+
+    def head(self, length: int = 1 << 16) -> str:
+        """The first `length` characters, which stay to be read."""
+        text = ""
+        for piece in self._pieces:
+            text += piece
+            if len(text) >= length:
+                break
+        self._pieces = chain([text], self._pieces)
+        return text[:length]
+
+    def pieces(self) -> Iterator[str]:
+        """The text, cut anywhere."""
+        return self._pieces
+
+    def blocks(self, *, break_long_lines: bool = False) -> Iterator[Block]:
+        """The text, cut at line ends. With `break_long_lines`, a line of megabytes is cut at a space."""
+        line, rest = 1, ""
+        for piece in self._pieces:
+            text, newline, tail = piece.rpartition("\n")
+            if not newline and break_long_lines and len(rest) > _CHUNK_BYTES:
+                text, newline, tail = piece.rpartition(" ")
+            if newline:
+                yield self._block(rest + text, line)
+                line, rest = line + text.count("\n") + 1, ""
+            rest += tail
+            if len(rest) > MAX_LINE_LENGTH:
+                raise InputError(f"the line is longer than the limit of {MAX_LINE_LENGTH:,} characters", self.name, line)
+        if rest:
+            yield self._block(rest, line)
+
+    def _block(self, text: str, first_line: int) -> Block:
+        seen = self._newlines.newlines
+        return Block(text + "\n", first_line, seen if isinstance(seen, str) else "\n")
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Each line's number and text."""
+        for block in self.blocks():
+            yield from enumerate(block.text[:-1].split("\n"), block.first_line)
+
+
+@contextmanager
+def open_text(location: Location, encoding: str = "utf-8") -> Iterator[TextStream]:
+    name = display_name(location)
+    with open_binary(location) as stream:
+        yield TextStream(read_chunks(stream, name), name, encoding)

@@ -1,0 +1,107 @@
+"""Turn what a user names as a corpus into a list of sources, each a stream of documents."""
+
+import glob
+import os
+import zlib
+from collections.abc import Callable, Generator, Iterable
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+
+from wordemb.corpora.documents import Document, read_documents
+from wordemb.corpora.files import Location, display_name, is_url
+from wordemb.errors import InputError
+
+Corpus = Location | Iterable[Location] | Iterable[Document]
+
+_HUB_PREFIXES = ("wikipedia:", "hf:")
+_FINGERPRINT_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Source:
+    """`read(skip)` yields the documents after the first `skip`.
+
+    `fingerprint` tells one content from another without reading it all. It is None for pipes and iterables.
+    """
+
+    name: str
+    read: Callable[[int], Generator[Document, None, None]]
+    fingerprint: str | None
+
+
+def find_sources(corpus: Corpus, *, encoding: str = "utf-8", threads: int = 1) -> list[Source]:
+    """A string or path names a corpus, and so does a list of them. Any other iterable holds the documents."""
+    names = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
+    if isinstance(corpus, str | os.PathLike) or _is_list_of_names(corpus):
+        return [source for name in names for source in _expand(name, encoding, threads)]  # type: ignore[arg-type]
+    items = iter(names)
+    for first in items:
+        if isinstance(first, os.PathLike):
+            return find_sources(sorted([first, *items]), encoding=encoding, threads=threads)  # type: ignore[type-var, arg-type]
+        return [Source("<iterable>", partial(_read_iterable, chain([first], items)), None)]
+    raise InputError("the corpus is empty")
+
+
+def _is_list_of_names(corpus: object) -> bool:
+    """One name that leads somewhere is enough, so that a misspelt one is reported and not trained on as text."""
+    return isinstance(corpus, list | tuple) and any(map(_leads_somewhere, corpus[:8]))
+
+
+def _leads_somewhere(item: object) -> bool:
+    if not isinstance(item, str):
+        return isinstance(item, os.PathLike)
+    spaced = " " in item
+    if not spaced and (is_url(item) or item.startswith(_HUB_PREFIXES) or item == "-"):
+        return True
+    return bool(item.strip(".")) and (os.path.exists(item) or (not spaced and bool(glob.glob(item))))  # noqa: PTH110, PTH207
+
+
+def _read_iterable(items: Iterable[object], skip: int) -> Generator[Document, None, None]:
+    for number, item in enumerate(islice(items, skip, None), skip + 1):
+        if not isinstance(item, str):
+            item = list(item) if isinstance(item, list | tuple) else [item]
+            if not all(isinstance(token, str) for token in item):
+                raise InputError(f"item {number} of the corpus is neither a string nor a list of strings")
+        yield item
+
+
+def _expand(name: Location, encoding: str, threads: int) -> list[Source]:
+    def source(location: Location, fingerprint: str | None) -> Source:
+        return Source(display_name(location), partial(read_documents, location, encoding, threads), fingerprint)
+
+    if name == "-" or is_url(name):
+        return [source(name, None if name == "-" else str(name))]
+    if isinstance(name, str) and name.startswith(_HUB_PREFIXES):
+        from wordemb.corpora.hub import hub_sources
+
+        return hub_sources(name)
+    return [source(path, _fingerprint(path)) for path in _find_files(Path(name).expanduser())]
+
+
+def _find_files(path: Path) -> list[Path]:
+    matches = [path] if path.exists() else sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
+    files = list(dict.fromkeys(file for match in matches for file in _walk(match)))
+    if not files:
+        raise InputError("the folder holds no files" if matches else "no such file or folder", path)
+    return files
+
+
+def _walk(path: Path) -> list[Path]:
+    """Files in name order, leaving out hidden ones and any models or unfinished runs kept beside the text."""
+    if not path.is_dir():
+        return [path]
+    if path.suffix == ".partial" or (path / "wordemb.json").exists():
+        return []
+    return [file for child in sorted(path.iterdir()) if not child.name.startswith(".") for file in _walk(child)]
+
+
+def _fingerprint(path: Path) -> str | None:
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        start = zlib.crc32(file.read(_FINGERPRINT_BYTES))
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(0, size - _FINGERPRINT_BYTES))
+        return f"{size}:{zlib.crc32(file.read(), start)}"

@@ -1,0 +1,24 @@
+"""Mistakes that the user can put right. The command line prints them as one line."""
+
+from collections.abc import Sequence
+
+
+class InputError(ValueError):
+    """Bad input or settings. The message names the file and line, where there is one."""
+
+    def __init__(self, cause: str, file: object = None, line: int | None = None) -> None:
+        place = ":".join(str(part) for part in (file, line) if part is not None)
+        super().__init__(f"{place}: {cause}" if place else cause)
+
+
+class UnknownWordError(KeyError):
+    """A word has no row in the table, and its subwords give no vector either."""
+
+    def __init__(self, word: str, suggestions: Sequence[str] = ()) -> None:
+        super().__init__(word, suggestions)
+        self.word = word
+        self.suggestions = list(suggestions)
+
+    def __str__(self) -> str:
+        hint = f"; did you mean {', '.join(self.suggestions)}?" if self.suggestions else ""
+        return f"{self.word!r} is not in the vocabulary{hint}"

@@ -1,0 +1,1 @@
+"""Convolutional taggers for parts of speech, chunks, entities and semantic roles."""
