@@ -24,11 +24,13 @@ class Source:
     """`read(skip)` yields the documents after the first `skip`.
 
     `fingerprint` tells one content from another without reading it all. It is None for pipes and iterables.
+    `text_bytes` is a rough size of the text, where one is known.
     """
 
     name: str
     read: Callable[[int], Generator[Document, None, None]]
     fingerprint: str | None
+    text_bytes: int | None = None
 
 
 def find_sources(corpus: Corpus, *, encoding: str = "utf-8", threads: int = 1) -> list[Source]:
@@ -68,16 +70,25 @@ def _read_iterable(items: Iterable[object], skip: int) -> Generator[Document, No
 
 
 def _expand(name: Location, encoding: str, threads: int) -> list[Source]:
-    def source(location: Location, fingerprint: str | None) -> Source:
-        return Source(display_name(location), partial(read_documents, location, encoding, threads), fingerprint)
+    def reader(location: Location) -> Callable[[int], Generator[Document, None, None]]:
+        return partial(read_documents, location, encoding, threads)
 
     if name == "-" or is_url(name):
-        return [source(name, None if name == "-" else str(name))]
+        return [Source(display_name(name), reader(name), None if name == "-" else str(name))]
     if isinstance(name, str) and name.startswith(_HUB_PREFIXES):
         from wordemb.corpora.hub import hub_sources
 
         return hub_sources(name)
-    return [source(path, _fingerprint(path)) for path in _find_files(Path(name).expanduser())]
+    return [
+        Source(str(path), reader(path), _fingerprint(path), estimate_text_bytes(path.name, path.stat().st_size))
+        for path in _find_files(Path(name).expanduser())
+    ]
+
+
+def estimate_text_bytes(file_name: str, size: int) -> int:
+    """Compressed prose is about a third of its size, and an XML dump about a third prose."""
+    packed = file_name.endswith((".parquet", ".gz", ".bz2", ".xz", ".zst"))
+    return int(size * (3.5 if packed else 1) / (3 if ".xml" in file_name else 1))
 
 
 def _find_files(path: Path) -> list[Path]:

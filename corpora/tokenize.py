@@ -14,9 +14,9 @@ _WORD = "|".join(
         r"(?:[\p{Latin}\p{Cyrillic}\p{Greek}]\.){2,}",  # u.s.
         r"\d+(?:[.,:]\d+)+",  # 3.5  1,000  10:30
         r"n't\b|'(?:s|re|ve|ll|d|m)\b",
-        r"(?:[cdjlmnost]|qu|un|all|dall|dell|nell|sull)'(?=[aeiouyhàâéèêîôœ])",  # l'eau  dell'arte
+        r"(?:[cdjlmnst]|qu|un|all|dall|dell|nell|sull)'(?=[aeiouyhàâéèêîôœ])",  # l'eau  dell'arte
         r"[a-z]{1,9}?(?=n't\b)",
-        r"\p{Cyrillic}+'\p{Cyrillic}+",  # п'ять
+        r"o'[a-z]{2,}|\p{Cyrillic}+'\p{Cyrillic}+",  # o'clock  п'ять
         r"[\p{Katakana}ー]+",
         rf"{_LETTER}+",
         r"\.{2,}|-{2,}",

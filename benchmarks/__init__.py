@@ -1,0 +1,1 @@
+"""wordemb beside its peers: the same data, the same cores, one run."""
