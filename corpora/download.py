@@ -65,7 +65,7 @@ def keep_reading(
 
 
 @contextmanager
-def open_url(url: str) -> Iterator[io.BufferedReader]:
+def open_url(url: str) -> Iterator["io.BufferedReader[Any]"]:
     """The body of an http(s) URL, continued wherever the connection drops."""
     with closing(keep_reading(_Download(url).read, url)) as chunks, io.BufferedReader(_ChunkReader(chunks)) as stream:
         yield stream
