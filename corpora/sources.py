@@ -32,6 +32,10 @@ class Source:
     fingerprint: str | None
     text_bytes: int | None = None
 
+    @property
+    def remote(self) -> bool:
+        return is_url(self.name) or self.name.startswith(_HUB_PREFIXES)
+
 
 def find_sources(corpus: Corpus, *, encoding: str = "utf-8", threads: int = 1) -> list[Source]:
     """A string or path names a corpus, and so does a list of them. Any other iterable holds the documents."""

@@ -22,3 +22,9 @@ class UnknownWordError(KeyError):
     def __str__(self) -> str:
         hint = f"; did you mean {', '.join(self.suggestions)}?" if self.suggestions else ""
         return f"{self.word!r} is not in the vocabulary{hint}"
+
+
+def check_range(option: str, value: float | None, lowest: float, highest: float = float("inf")) -> None:
+    if value is not None and not lowest <= value <= highest:
+        bounds = f"at least {lowest:,}" if highest == float("inf") else f"between {lowest:,} and {highest:,}"
+        raise InputError(f"{option} must be {bounds}, not {value}")

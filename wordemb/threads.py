@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from wordemb.errors import InputError
+from wordemb.errors import check_range
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -16,8 +16,7 @@ def count_threads(threads: int | None) -> int:
     """`threads`, or by default every core that the process may use."""
     if threads is None:
         return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if threads < 1:
-        raise InputError(f"--threads must be at least 1, not {threads}")
+    check_range("--threads", threads, 1, 1024)
     return threads
 
 

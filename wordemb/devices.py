@@ -1,0 +1,37 @@
+"""Where training runs."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from wordemb.errors import InputError
+
+DEVICES = ("auto", "cpu", "cuda")
+# NVIDIA's driver on Linux, under WSL and on Windows. Asking torch takes seconds, so it is not asked without one.
+_DRIVERS = ("/dev/nvidiactl", "/dev/dxg", "C:/Windows/System32/nvcuda.dll")
+
+
+def choose_device(device: str) -> str:
+    if device not in DEVICES:
+        raise InputError(f"--device must be one of {', '.join(DEVICES)}, not {device!r}")
+    if device == "cpu" or (device == "auto" and not any(Path(driver).exists() for driver in _DRIVERS)):
+        return "cpu"
+    import torch
+
+    if torch.cuda.is_available():
+        return "cuda"
+    if device == "cuda":
+        cause = "no GPU was found" if torch.version.cuda else "this build of torch has no CUDA"
+        raise InputError(f"--device cuda: {cause}; use --device cpu")
+    return "cpu"
+
+
+@contextmanager
+def explain_gpu_memory() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if "torch" in sys.modules and isinstance(error, sys.modules["torch"].OutOfMemoryError):
+            raise InputError("the GPU ran out of memory; free some, or use --device cpu") from None
+        raise

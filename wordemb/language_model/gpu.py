@@ -1,0 +1,108 @@
+"""Training in torch, for a GPU. It runs on any device, which is how it is tested without one.
+
+Threads thin the next stretch of the corpus while the device trains on this one. The device cuts it into shuffled
+groups of windows and draws the corruptions. On CUDA an update is one replayed graph, and never waits for the host.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import torch
+from torch import Tensor
+
+from wordemb.language_model.scorers import SCORERS, Tensors, adagrad, ranking_loss, word_ids
+from wordemb.language_model.settings import Settings
+from wordemb.language_model.stream import Stream, Windows
+from wordemb.language_model.weights import Weights, matrix_names
+from wordemb.threads import map_ahead
+
+MAX_WINDOWS_PER_UPDATE = 1 << 16
+# A small corpus takes smaller batches, so that it still gets this many updates.
+MIN_UPDATES = 2000
+
+
+class TorchTrainer:
+    def __init__(self, weights: Weights, stream: Stream, settings: Settings, threads: int, device: str) -> None:
+        self._stream, self._settings, self._threads = stream, settings, min(threads, 8)
+        self._device = torch.device(device)
+        self._tensors = {name: torch.from_numpy(array).to(device) for name, array in weights.items()}
+        self._matrices = matrix_names(weights)
+        self._noise = torch.from_numpy(stream.noise).to(device)
+        self._random = torch.Generator(device)
+        recipe = settings.recipe
+        windows = min(MAX_WINDOWS_PER_UPDATE, stream.windows_per_step * stream.steps / MIN_UPDATES)
+        self._groups = max(1, int(windows) // recipe.batch)
+        self.steps_per_job = max(1, min(stream.blocks, round(32 * windows / stream.windows_per_step)))
+        # What an update reads, in buffers that stay where a CUDA graph recorded them.
+        self._words, self._documents = torch.zeros(
+            (2, self._groups, recipe.batch + settings.window - 1), dtype=torch.int32, device=device
+        )
+        self._corruptions = torch.zeros((self._groups, recipe.corruptions), dtype=torch.int32, device=device)
+        self._remaining = torch.zeros((), device=device)
+        self._update: Callable[[], object] = self._record() if self._device.type == "cuda" else self._update_buffered
+
+    def train(self, jobs: Iterable[range]) -> Iterator[range]:
+        """Train on each range of steps, and yield it when it is queued."""
+        for steps, windows in map_ahead(lambda steps: (steps, self._stream.windows(steps)), jobs, self._threads):
+            if windows.batches:
+                updates = max(1, round(windows.batches / self._groups))
+                groups = [part.unflatten(0, (updates, -1)) for part in self._cut(windows, updates * self._groups)]
+                for update, (words, documents, corruptions) in enumerate(zip(*groups)):
+                    self._words.copy_(words)
+                    self._documents.copy_(documents)
+                    self._corruptions.copy_(corruptions)
+                    self._remaining.fill_(1 - (steps[0] + len(steps) * update / updates) / self._stream.steps)
+                    self._update()
+            yield steps
+
+    @torch.no_grad()
+    def misranked(self, windows: Windows) -> int:
+        words, documents, corruptions = self._cut(windows, windows.batches)
+        true_scores, corrupt_scores = SCORERS[self._settings.scorer](self._gather(words, corruptions)[1], documents)
+        return int((corrupt_scores > true_scores.unsqueeze(-1)).sum())
+
+    def weights(self) -> Weights:
+        return {name: tensor.cpu().numpy() for name, tensor in self._tensors.items()}
+
+    def update(self, words: Tensor, documents: Tensor, corruptions: Tensor, remaining: Tensor) -> None:
+        """One step of row-wise Adagrad on the rows that these groups of windows touch."""
+        recipe = self._settings.recipe
+        ids, rows = self._gather(words, corruptions)
+        leaves = [row.requires_grad_() for row in rows.values()]
+        loss = ranking_loss(*SCORERS[self._settings.scorer](rows, documents), recipe.margin)
+        for name, gradient in zip(rows, torch.autograd.grad(loss, leaves)):
+            touched = ids[name].flatten() if name in ids else torch.arange(len(gradient), device=self._device)
+            rate = remaining * (recipe.rate if name in ids else recipe.dense_rate)
+            adagrad(self._tensors[name], self._tensors[f"{name}_squares"], touched, gradient.flatten(0, -2), rate)
+
+    def _gather(self, words: Tensor, corruptions: Tensor) -> tuple[Tensors, Tensors]:
+        ids = word_ids(self._settings.scorer, words, corruptions, self._settings.window // 2)
+        tables = {name: self._tensors[name].detach() for name in self._matrices}
+        return ids, {name: table[ids[name]] if name in ids else table for name, table in tables.items()}
+
+    def _cut(self, windows: Windows, groups: int) -> tuple[Tensor, Tensor, Tensor]:
+        """The words, documents and corruptions of `groups` batches, in random order."""
+        recipe, device, random = self._settings.recipe, self._device, self._random.manual_seed(windows.seed)
+        order = torch.randperm(windows.batches, device=device, generator=random)
+        order = order[torch.arange(groups, device=device) % windows.batches]
+        words, documents = (
+            torch.from_numpy(part).to(device, non_blocking=True).unfold(0, self._words.shape[1], recipe.batch)[order]
+            for part in windows[:2]
+        )
+        draws = torch.randint(len(self._noise), (groups, recipe.corruptions), device=device, generator=random)
+        return words, documents, self._noise[draws]
+
+    def _update_buffered(self) -> None:
+        self.update(self._words, self._documents, self._corruptions, self._remaining)
+
+    def _record(self) -> Callable[[], object]:
+        # Recording needs a rehearsal. At a rate of zero it changes nothing but Adagrad's sums.
+        squares = {name: tensor.clone() for name, tensor in self._tensors.items() if name not in self._matrices}
+        graph, side = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+        side.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(side):
+            self._update_buffered()
+        with torch.cuda.graph(graph, stream=side):
+            self._update_buffered()
+        for name, tensor in squares.items():
+            self._tensors[name].copy_(tensor)
+        return graph.replay

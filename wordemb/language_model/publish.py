@@ -1,0 +1,47 @@
+"""From the trained network to the vectors that users get, and back again for further training."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from wordemb.errors import InputError
+from wordemb.language_model.settings import Settings
+from wordemb.language_model.weights import WORD_TABLES, Weights, matrix_names
+from wordemb.vectors.fit_subwords import blend_with_subwords
+from wordemb.vectors.search import unit
+from wordemb.vectors.subwords import Subwords
+from wordemb.vectors.table import Vectors
+
+
+def word_vectors(
+    weights: Weights, words: Sequence[str], counts: np.ndarray, settings: Settings, threads: int
+) -> tuple[np.ndarray, Subwords | None]:
+    """E/|E| + U/|U|, centred and blended with subwords, at unit length. The sum beats either table alone."""
+    vectors = np.zeros_like(weights["lookup"])
+    for name in WORD_TABLES[settings.scorer]:
+        vectors += unit(weights[name])
+    if not np.isfinite(vectors).all():
+        raise InputError("training diverged: the weights are no longer finite")
+    vectors -= vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
+    subwords = blend_with_subwords(vectors, words, counts, threads) if settings.subwords else None
+    return unit(vectors), subwords
+
+
+def stored_network(weights: Weights) -> Weights:
+    """What further training needs. Half precision is ample for a starting point."""
+    matrices = matrix_names(weights)
+    return {name: array.astype(np.float16) if name in matrices else array for name, array in weights.items()}
+
+
+def inherit(weights: Weights, words: Sequence[str], earlier: Vectors, settings: Settings) -> None:
+    """Start from an earlier model's network or, if it has none, from its vectors."""
+    rows = np.array([earlier.find_row(word, -1) for word in words])
+    known = rows >= 0
+    for name, array in weights.items():
+        per_word = name.removesuffix("_squares") in WORD_TABLES[settings.scorer]
+        if earlier.network and per_word:
+            array[known] = earlier.network[name][rows[known]]
+        elif earlier.network:
+            array[:] = earlier.network[name]
+        elif per_word and array.ndim == 2:
+            array[known] = unit(earlier.vectors[rows[known]]) * settings.dim**0.5 * 0.25

@@ -1,0 +1,70 @@
+"""Every default of embedding training, for the command line and for Python alike."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from wordemb.errors import InputError, check_range
+
+
+class Recipe(NamedTuple):
+    """How a scorer is optimised."""
+
+    batch: int  # consecutive windows that share their corruptions
+    corruptions: int
+    margin: float
+    rate: float  # for rows of words
+    dense_rate: float  # for the weights that every window uses
+    initial_scale: float
+
+
+RECIPES = {
+    "bilinear": Recipe(batch=64, corruptions=64, margin=0.5, rate=0.1, dense_rate=0.01, initial_scale=0.1),
+    "mlp": Recipe(batch=128, corruptions=4, margin=1.0, rate=0.3, dense_rate=0.02, initial_scale=0.1),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """None means that the value follows from the size of the corpus."""
+
+    dim: int = 100
+    window: int = 11
+    epochs: int | None = None
+    min_count: int | None = None
+    max_vocab: int = 500_000
+    max_words: int | None = None
+    scorer: str = "bilinear"
+    hidden: int = 100
+    sample: float | None = None
+    subwords: bool = True
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.scorer not in RECIPES:
+            raise InputError(f"--scorer must be {' or '.join(RECIPES)}, not {self.scorer!r}")
+        check_range("--dim", self.dim, 2, 2048)
+        check_range("--window", self.window, 3, 101)
+        check_range("--hidden", self.hidden, 1, 2048)
+        check_range("--epochs", self.epochs, 1)
+        check_range("--min-count", self.min_count, 1)
+        check_range("--max-vocab", self.max_vocab, 2)
+        check_range("--max-words", self.max_words, 1)
+        check_range("--sample", self.sample, 0, 1)
+        check_range("--seed", self.seed, 0, 2**63)
+        if self.window % 2 == 0:
+            raise InputError(f"--window is the whole window's width and must be odd, such as {self.window + 1}")
+
+    @property
+    def recipe(self) -> Recipe:
+        return RECIPES[self.scorer]
+
+    def adapted(self, tokens: int) -> "Settings":
+        """A small corpus gets more passes and keeps rarer words."""
+        epochs = min(100, max(1, round(4 * (36e6 / tokens) ** 0.35)))
+        min_count = 1 if tokens < 2e4 else 2 if tokens < 1e6 else 3 if tokens < 1e7 else 5
+        return replace(
+            self,
+            epochs=self.epochs or epochs,
+            min_count=self.min_count or min_count,
+            sample=3e-5 if self.sample is None else self.sample,
+        )

@@ -1,0 +1,43 @@
+"""The language model's weights as named arrays, which is how they pass between devices and files."""
+
+import numpy as np
+
+from wordemb.language_model.settings import Settings
+from wordemb.simd import aligned_zeros
+
+# Each matrix NAME has a vector NAME_squares beside it, Adagrad's state.
+Weights = dict[str, np.ndarray]
+
+WORD_TABLES = {"bilinear": ("lookup", "middle"), "mlp": ("lookup",)}
+_INITIAL_SQUARES = 1e-6
+
+
+def initial_weights(settings: Settings, words: int) -> Weights:
+    dim, positions, hidden = settings.dim, settings.window - 1, settings.hidden
+    scale = settings.recipe.initial_scale
+    # name: rows, width, mean, standard deviation
+    plans = {
+        "bilinear": {
+            "lookup": (words, dim, 0, scale),
+            "middle": (words, dim, 0, scale),
+            "positions": (positions, dim, 2 / positions, 0),
+        },
+        "mlp": {
+            "lookup": (words, dim, 0, scale),
+            "context": (positions * dim, hidden, 0, (positions * dim) ** -0.5),
+            "middle": (dim, hidden, 0, dim**-0.5),
+            "output": (2, hidden, 0, hidden**-0.5),
+        },
+    }
+    random = np.random.default_rng(settings.seed)
+    weights = {}
+    for name, (rows, width, mean, deviation) in plans[settings.scorer].items():
+        weights[name] = matrix = random.random(dtype=np.float32, out=aligned_zeros(rows, width))
+        matrix *= deviation * 12**0.5
+        matrix += mean - deviation * 3**0.5
+        weights[f"{name}_squares"] = np.full(rows, _INITIAL_SQUARES, np.float32)
+    return weights
+
+
+def matrix_names(weights: Weights) -> list[str]:
+    return [name for name in weights if not name.endswith("_squares")]

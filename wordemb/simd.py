@@ -1,0 +1,231 @@
+"""A row of floats as one numba value, which stays in vector registers.
+
+`as_rows(matrix)` puts the width into the array's type, so a kernel is compiled, and cached, for each width, with
+every loop over a row unrolled. Rows take `+`, `-` and `*`, with each other or a scalar. The code generated is
+plain LLVM, which picks the instructions of the CPU at hand. No index is checked.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+
+_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
+_FAST = ("fast",)
+_CACHE_LINE = 64
+
+
+def aligned_zeros(rows: int, width: int) -> np.ndarray:
+    """A float32 matrix that starts on a cache line."""
+    memory = np.zeros(rows * width + _CACHE_LINE // 4, np.float32)
+    start = -memory.ctypes.data % _CACHE_LINE // 4
+    return memory[start : start + rows * width].reshape(rows, width)
+
+
+def as_rows(matrix: np.ndarray) -> np.ndarray:
+    """A view of a contiguous float32 matrix with one record per row."""
+    return matrix.view(np.dtype([("floats", np.float32, matrix.shape[-1:])])).reshape(-1)
+
+
+def zero_rows(rows: int, width: int) -> np.ndarray:
+    return as_rows(aligned_zeros(rows, width))
+
+
+class Row(types.Type):
+    def __init__(self, width: int) -> None:
+        super().__init__(f"Row({width})")
+        self.width = width
+        # LLVM scalarises vectors whose length is no power of two, so 100 floats are held as 6 x 16 + 4.
+        self.lengths = [16] * (width // 16) + [length for length in (8, 4, 2, 1) if width & length]
+        self.starts = [sum(self.lengths[:part]) for part in range(len(self.lengths))]
+        self.llvm = ir.LiteralStructType([ir.VectorType(_FLOAT, length) for length in self.lengths])
+
+
+@register_model(Row)
+class _RowModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, row: Row) -> None:
+        super().__init__(manager, row, row.llvm)
+
+
+def _row_of(rows: Any) -> Row:
+    return Row(rows.dtype.size // 4)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """A float pointer to row `arguments[1]` of `arguments[0]`."""
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    index = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    return builder.bitcast(builder.gep(data, [index]), _FLOAT.as_pointer())
+
+
+def _part_addresses(builder: Any, address: Any, row: Row) -> list[Any]:
+    places = zip(row.starts, row.llvm.elements)
+    return [builder.bitcast(builder.gep(address, [_INT(start)]), part.as_pointer()) for start, part in places]
+
+
+def _parts(context: Any, builder: Any, value: Any, kind: Any, row: Row) -> list[Any]:
+    """A row's vectors, or a scalar repeated to the same shapes."""
+    if isinstance(kind, Row):
+        return [builder.extract_value(value, part) for part in range(len(row.lengths))]
+    single = ir.VectorType(_FLOAT, 1)(None)
+    single = builder.insert_element(single, context.cast(builder, value, kind, types.float32), _INT(0))
+    return [builder.shuffle_vector(single, single, ir.VectorType(_INT, length)(None)) for length in row.lengths]
+
+
+def _join(builder: Any, parts: list[Any]) -> Any:
+    return cgutils.make_anonymous_struct(builder, parts)
+
+
+def _call(builder: Any, name: str, result: Any, arguments: list[Any], **options: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments, **options)
+
+
+@intrinsic
+def width(typing: Any, rows: Any) -> Any:
+    """The number of floats in each of `rows`, as a constant."""
+    return types.intp(rows), lambda context, *_: context.get_constant(types.intp, _row_of(rows).width)
+
+
+@intrinsic
+def zeros(typing: Any, rows: Any) -> Any:
+    return _row_of(rows)(rows), lambda *_: _row_of(rows).llvm(None)
+
+
+@intrinsic
+def load(typing: Any, rows: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        addresses = _part_addresses(builder, _address(context, builder, signature, arguments), _row_of(rows))
+        return _join(builder, [builder.load(address, align=4) for address in addresses])
+
+    return _row_of(rows)(rows, index), generate
+
+
+@intrinsic
+def store(typing: Any, rows: Any, index: Any, row: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        addresses = _part_addresses(builder, _address(context, builder, signature, arguments), row)
+        for part, address in zip(_parts(context, builder, arguments[2], row, row), addresses):
+            builder.store(part, address, align=4)
+
+    return (types.void(rows, index, row), generate) if row == _row_of(rows) else None
+
+
+@intrinsic
+def get(typing: Any, rows: Any, index: Any, column: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(builder.gep(_address(context, builder, signature, arguments), [arguments[2]]))
+
+    return types.float32(rows, index, types.intp), generate
+
+
+@intrinsic
+def put(typing: Any, rows: Any, index: Any, column: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[3], builder.gep(_address(context, builder, signature, arguments), [arguments[2]]))
+
+    return types.void(rows, index, types.intp, types.float32), generate
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start bringing an element of any one-dimensional array into the cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments)
+        floats = context.get_abi_sizeof(context.get_data_type(array.dtype)) // 4
+        step = _CACHE_LINE // 4
+        for start in {*range(0, floats, step), floats - 1 if floats % step else 0}:
+            line = builder.bitcast(builder.gep(address, [_INT(start)]), cgutils.voidptr_t)
+            _call(builder, "llvm.prefetch.p0", ir.VoidType(), [line, _INT(0), _INT(2), _INT(1)])
+
+    return types.void(array, index), generate
+
+
+@intrinsic
+def total(typing: Any, row: Any) -> Any:
+    """The sum of a row's floats."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        by_length: dict[int, Any] = {}
+        for length, part in zip(row.lengths, _parts(context, builder, arguments[0], row, row)):
+            by_length[length] = builder.fadd(by_length[length], part, flags=_FAST) if length in by_length else part
+        result = _FLOAT(0)
+        for length, part in by_length.items():
+            result = _call(builder, f"llvm.vector.reduce.fadd.v{length}f32", _FLOAT, [result, part], fastmath=_FAST)
+        return result
+
+    return types.float32(row), generate
+
+
+@intrinsic
+def bits_above(typing: Any, row: Any, threshold: Any) -> Any:
+    """An integer whose bit i says whether `row[i] > threshold`. The row has at most 64 floats."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = ir.IntType(64)(0)
+        sides = [_parts(context, builder, value, kind, row) for value, kind in zip(arguments, signature.args)]
+        for start, length, left, right in zip(row.starts, row.lengths, *sides):
+            part = builder.bitcast(builder.fcmp_ordered(">", left, right), ir.IntType(length))
+            bits = builder.or_(bits, builder.shl(builder.zext(part, bits.type), bits.type(start)))
+        return bits
+
+    return (types.int64(row, threshold), generate) if row.width <= 64 else None
+
+
+@intrinsic
+def count_bits(typing: Any, bits: Any) -> Any:
+    return bits(bits), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+@intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    return bits(bits), lambda context, builder, signature, arguments: builder.cttz(arguments[0], cgutils.true_bit)
+
+
+def _elementwise(combine: Callable[[Any, Any, Any], Any]) -> Any:
+    """A function of two rows, or of a row and a scalar."""
+
+    @intrinsic
+    def apply(typing: Any, left: Any, right: Any) -> Any:
+        row = left if isinstance(left, Row) else right
+
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            sides = [_parts(context, builder, value, kind, row) for value, kind in zip(arguments, signature.args)]
+            return _join(builder, [combine(builder, *pair) for pair in zip(*sides)])
+
+        fits = all(kind == row or isinstance(kind, types.Number) for kind in (left, right))
+        return (row(left, right), generate) if isinstance(row, Row) and fits else None
+
+    return apply
+
+
+maximum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+minimum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+is_below = _elementwise(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("<", a, b), a.type))
+
+
+def _define_operator(symbol: Any, instruction: str) -> None:
+    apply = _elementwise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=_FAST))
+
+    @overload(symbol)
+    def select(left, right):  # type: ignore[no-untyped-def]
+        if isinstance(left, Row) or isinstance(right, Row):
+            return lambda left, right: apply(left, right)
+        return None
+
+
+for _symbols, _instruction in [
+    ((operator.add, operator.iadd), "fadd"),
+    ((operator.sub, operator.isub), "fsub"),
+    ((operator.mul,), "fmul"),
+]:
+    for _symbol in _symbols:
+        _define_operator(_symbol, _instruction)

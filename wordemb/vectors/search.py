@@ -1,0 +1,85 @@
+"""Exact nearest neighbours by cosine."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from wordemb.vectors.sketch import Sketch
+
+_TILE_SCORES = 1 << 19
+_QUERIES_PER_PASS = 1024
+# Loading the int8 kernel costs about as much as this many floats scanned, so it waits until they have been.
+_FLOATS_BEFORE_SKETCH = 2_000_000_000
+
+
+def lengths(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Each vector at length 1. Zeros stay zeros."""
+    return vectors / np.maximum(lengths(vectors), 1e-20)[..., None]
+
+
+class Searcher:
+    def __init__(self, vectors: np.ndarray) -> None:
+        self._vectors = vectors
+        self._floats_scanned = 0
+
+    @cached_property
+    def _scales(self) -> np.ndarray:
+        return 1 / np.maximum(lengths(self._vectors), 1e-20)
+
+    @cached_property
+    def _sketch(self) -> "Sketch":
+        from wordemb.vectors.sketch import Sketch
+
+        return Sketch(self._vectors)
+
+    def cosines(self, query: np.ndarray, rows: slice | np.ndarray) -> np.ndarray:
+        """Between a unit query and some rows."""
+        return self._vectors[rows] @ query * self._scales[rows]
+
+    def nearest(self, query: np.ndarray, count: int, limit: int) -> tuple[np.ndarray, np.ndarray]:
+        """The `count` rows before `limit` nearest to a unit query, nearest first, and their cosines."""
+        count = min(count, limit)
+        self._floats_scanned += limit * len(query)
+        if self._floats_scanned > _FLOATS_BEFORE_SKETCH and 100 * count < limit:
+            rows = self._sketch.candidates(query, count, limit)
+            cosines = self.cosines(query, rows)
+        else:
+            cosines = self.cosines(query, slice(limit))
+            rows = np.flatnonzero(cosines >= np.partition(cosines, -count)[-count])
+            cosines = cosines[rows]
+        best = np.argsort(-cosines, kind="stable")[:count]
+        return rows[best], cosines[best]
+
+    def nearest_many(self, queries: np.ndarray, count: int, limit: int) -> tuple[np.ndarray, np.ndarray]:
+        """`nearest` for each row of `queries`."""
+        passes = [
+            self._scan(queries[start : start + _QUERIES_PER_PASS], min(count, limit), limit)
+            for start in range(0, len(queries), _QUERIES_PER_PASS)
+        ]
+        return np.concatenate([rows for rows, _ in passes]), np.concatenate([cosines for _, cosines in passes])
+
+    def _scan(self, queries: np.ndarray, count: int, limit: int) -> tuple[np.ndarray, np.ndarray]:
+        """Score a tile of the table at a time, and keep only what beats a query's `count`-th best so far."""
+        tile = max(count, _TILE_SCORES // len(queries))
+        found: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
+        next_merge = 0
+        for start in range(0, limit, tile):
+            rows = slice(start, min(start + tile, limit))
+            scores = (self._vectors[rows] * self._scales[rows, None]) @ queries.T
+            if start == 0:
+                floor = np.partition(scores, -count, axis=0)[-count]
+            hits = np.flatnonzero(scores > floor if start else scores >= floor)
+            found.append((hits % len(queries), hits // len(queries) + start, scores.ravel()[hits]))
+            if rows.stop >= min(next_merge, limit):
+                asked, near, cosines = map(np.concatenate, zip(*found))
+                order = np.argsort(asked * 4.0 - cosines, kind="stable")
+                best = order[np.searchsorted(asked[order], np.arange(len(queries)))[:, None] + np.arange(count)]
+                found = [(asked[best].ravel(), near[best].ravel(), cosines[best].ravel())]
+                floor, next_merge = cosines[best[:, -1]], 4 * rows.stop
+        return near[best], cosines[best]

@@ -1,0 +1,58 @@
+"""An int8 copy of a table. Scanning it moves a quarter of the bytes, and rules out all but a few rows for certain."""
+
+import numpy as np
+
+from wordemb.simd import kernel
+from wordemb.vectors.search import lengths, unit
+
+_LANES = 16
+_ROWS_AT_ONCE = 1 << 14
+
+
+class Sketch:
+    def __init__(self, vectors: np.ndarray) -> None:
+        self._codes = np.zeros((len(vectors), -(-vectors.shape[1] // _LANES) * _LANES), np.int8)
+        self._scales = np.empty(len(vectors), np.float32)
+        self._error = 0.0
+        for start in range(0, len(vectors), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            self._codes[rows, : vectors.shape[1]], self._scales[rows], errors = _quantize(unit(vectors[rows]), 127)
+            self._error = max(self._error, float(errors.max()))
+
+    def candidates(self, query: np.ndarray, count: int, limit: int) -> np.ndarray:
+        """Rows among which are the `count` nearest to a unit query."""
+        codes = np.zeros(self._codes.shape[1], np.int16)
+        codes[: len(query)], scale, error = _quantize(query, 2047)
+        # By Cauchy-Schwarz no estimate is off by more than the two rounding errors together.
+        slack = 2 * (self._error + error * (1 + self._error) + 1e-5) / scale
+        return _near_the_top(self._codes[:limit], self._scales, codes, count, np.float32(slack))
+
+
+def _quantize(vectors: np.ndarray, levels: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Whole numbers and scales whose products are nearly `vectors`, and the lengths of what is left over."""
+    scales = np.maximum(np.abs(vectors).max(axis=-1), 1e-20) / levels
+    codes = np.rint(vectors / scales[..., None])
+    return codes, scales, lengths(vectors - codes * scales[..., None])
+
+
+@kernel
+def _near_the_top(codes: np.ndarray, scales: np.ndarray, query: np.ndarray, count: int, slack: np.float32) -> np.ndarray:
+    """Rows whose estimate is within `slack` of the `count`-th best."""
+    best = np.full(count, np.float32(-1e30))  # ascending
+    rows, estimates = np.empty(len(codes), np.int32), np.empty(len(codes), np.float32)
+    kept = 0
+    for row in range(len(codes)):
+        product = np.int32(0)
+        for column in range(codes.shape[1]):
+            product = np.int32(product + np.int32(codes[row, column]) * np.int32(query[column]))
+        estimate = np.float32(product) * scales[row]
+        if estimate >= best[0] - slack:
+            rows[kept], estimates[kept] = row, estimate
+            kept += 1
+            if estimate > best[0]:
+                place = 0
+                while place + 1 < count and best[place + 1] < estimate:
+                    best[place] = best[place + 1]
+                    place += 1
+                best[place] = estimate
+    return rows[:kept][estimates[:kept] >= best[0] - slack]

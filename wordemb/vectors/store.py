@@ -1,0 +1,84 @@
+"""Vectors in a model folder."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wordemb.corpora.normalize import NORMALIZATION
+from wordemb.errors import InputError
+from wordemb.model_folder import (
+    MANIFEST,
+    StoredArrays,
+    explain_damage,
+    open_workshop,
+    read_json,
+    read_manifest,
+    write_arrays,
+    write_json,
+    write_manifest,
+)
+from wordemb.vectors.subwords import Subwords
+from wordemb.vectors.table import SENNA, Vectors
+
+
+def load_vectors(location: str | os.PathLike[str], *, encoding: str = "utf-8") -> Vectors:
+    """Open a model folder, a word2vec, GloVe or fastText `.vec` file, or a SENNA folder."""
+    path = Path(location).expanduser()
+    if path.is_dir() and not (path / MANIFEST).exists() and (path / "hash" / "words.lst").exists():
+        from wordemb.vectors.formats import read_senna
+
+        return read_senna(path, encoding)
+    if location == "-" or "://" in str(location) or (path.exists() and not path.is_dir()):
+        from wordemb.vectors.formats import read_vector_file
+
+        return read_vector_file(path if path.exists() else location, encoding)
+    manifest = read_manifest(path)
+    if manifest.get("vectors") is None:
+        raise InputError("this tagger was trained without embeddings, so it has no vectors", path)
+    return read_vectors(path, manifest["vectors"])
+
+
+def as_vectors(vectors: Vectors | str | os.PathLike[str]) -> Vectors:
+    return vectors if isinstance(vectors, Vectors) else load_vectors(vectors)
+
+
+def save_vectors(vectors: Vectors, folder: str | os.PathLike[str], *, overwrite: bool) -> None:
+    with open_workshop(folder, overwrite) as workshop:
+        workshop.publish(lambda draft: write_model(vectors, draft))
+
+
+def write_model(vectors: Vectors, folder: Path) -> None:
+    if vectors.network:
+        write_arrays(folder / "network.safetensors", vectors.network)
+    write_manifest(folder, {"vectors": write_vectors(vectors, folder) | {"network": bool(vectors.network)}})
+
+
+def write_vectors(vectors: Vectors, folder: Path) -> dict[str, Any]:
+    """Write the table's files, and return its part of the manifest."""
+    arrays = {"vectors": vectors.vectors}
+    if vectors.counts is not None:
+        arrays["counts"] = vectors.counts
+    if vectors.subwords is not None:
+        arrays |= vectors.subwords.arrays
+    write_arrays(folder / "vectors.safetensors", arrays)
+    write_json(folder / "words.json", vectors.index_to_key)
+    shape = {"words": len(vectors), "dim": vectors.vector_size}
+    return shape | {"normalization": vectors.normalization, "training": vectors.training}
+
+
+def read_vectors(folder: Path, record: dict[str, Any]) -> Vectors:
+    with explain_damage(folder):
+        if record["normalization"] not in (None, SENNA, NORMALIZATION):
+            raise InputError(f"unknown text normalisation {record['normalization']!r}; please upgrade", folder)
+        arrays = StoredArrays(folder / "vectors.safetensors")
+        return Vectors(
+            read_json(folder / "words.json"),
+            np.asarray(arrays["vectors"]),
+            counts=arrays.get("counts"),
+            normalization=record["normalization"],
+            subwords=Subwords(arrays) if "ngram_keys" in arrays else None,
+            network=StoredArrays(folder / "network.safetensors") if record.get("network") else None,
+            training=record["training"],
+        )
