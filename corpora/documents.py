@@ -19,7 +19,7 @@ Document = str | list[str]
 
 TEXT_FIELDS = ("text", "content", "body", "article", "document", "sentence", "review", "tokens", "words")
 
-_DUMP = re.compile(r"\s*(<\?xml[^>]*>\s*)?<(\w+:)?mediawiki\b")
+_DUMP = re.compile(r"\s*(<\?xml[^>]*>\s*)?(<!--(?s:.*?)-->\s*)?<(!DOCTYPE\s+)?(\w+:)?mediawiki\b")
 _JSON_LINES = re.compile(r'\s*\{\s*"')
 _JSON_ARRAY = re.compile(r'\s*\[\s*(\{\s*"|"[^"\n]*"\s*,)')
 

@@ -1,4 +1,4 @@
-"""The one place where input is opened, decompressed and decoded."""
+"""The one place where files are opened, decompressed and decoded."""
 
 import codecs
 import io
@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import webencodings
 from xopen import xopen
 
+from wordemb.atomic import atomic_file
 from wordemb.errors import InputError
 
 Location = str | os.PathLike[str]
@@ -143,3 +144,18 @@ def open_text(location: Location, encoding: str = "utf-8") -> Iterator[TextStrea
     name = display_name(location)
     with open_binary(location) as stream:
         yield TextStream(read_chunks(stream, name), name, encoding)
+
+
+@contextmanager
+def open_output(location: Location) -> Iterator[Any]:
+    """Standard output for `-`, or a file that appears only once it is whole, compressed as its name says."""
+    if location == "-":
+        yield sys.stdout.buffer
+        return
+    compression = Path(location).suffix[1:]
+    with atomic_file(location) as file:
+        if compression in ("gz", "bz2", "xz", "zst"):
+            with xopen(file, "wb", threads=0, format=compression) as packed:
+                yield packed
+        else:
+            yield file

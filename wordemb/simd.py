@@ -16,6 +16,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+# For kernels that allocate nothing. Counting references to a dozen arrays would cost more than their arithmetic.
+lean_kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy", _nrt=False)
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _FAST = ("fast",)

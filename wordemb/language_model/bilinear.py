@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wordemb.language_model.rows import Table, adagrad, clear, concatenate, gather, prefetch_row, transpose
-from wordemb.simd import aligned_zeros, as_rows, bits_above, count_bits, get, kernel, load, lowest_bit, store, total, width, zero_rows, zeros
+from wordemb.simd import aligned_zeros, as_rows, bits_above, count_bits, get, lean_kernel, load, lowest_bit, store, total, width, zero_rows, zeros
 
 # The scores of two windows against this many corruptions fill half of AVX2's registers.
 _PANEL = 32
@@ -55,7 +55,7 @@ def make_workspace(weights: Weights, batch: int, corruptions: int) -> Workspace:
     )
 
 
-@kernel
+@lean_kernel
 def _sum_contexts(positions: np.ndarray, documents: np.ndarray, work: Workspace) -> None:
     """context[i] = sum over p of D[p] * input[i + p], within the middle word's document."""
     half = len(positions) // 2
@@ -68,7 +68,7 @@ def _sum_contexts(positions: np.ndarray, documents: np.ndarray, work: Workspace)
         store(work.contexts, window, context)
 
 
-@kernel
+@lean_kernel
 def _score_corruptions(work: Workspace) -> None:
     """score[i, k] = context[i] . U[corruption k]."""
     panels = width(work.scores) // _PANEL
@@ -84,7 +84,7 @@ def _score_corruptions(work: Workspace) -> None:
             store(work.score_panels, (window + 1) * panels + panel, second)
 
 
-@kernel
+@lean_kernel
 def _rank(work: Workspace, window: int, margin: np.float32) -> int:
     """The hinge's gradient, averaged over the violators. Returns how many corruptions outscore the true word."""
     scores = load(work.scores, window)
@@ -106,7 +106,7 @@ def _rank(work: Workspace, window: int, margin: np.float32) -> int:
     return outscoring
 
 
-@kernel
+@lean_kernel
 def _input_gradients(positions: np.ndarray, documents: np.ndarray, work: Workspace) -> None:
     """d input[j] = sum over p of D[p] * d context[j - p]."""
     half = len(positions) // 2
@@ -119,7 +119,7 @@ def _input_gradients(positions: np.ndarray, documents: np.ndarray, work: Workspa
         store(work.input_gradients, word, gradient)
 
 
-@kernel
+@lean_kernel
 def _position_gradients(documents: np.ndarray, work: Workspace) -> None:
     """d D[p] = sum over i of input[i + p] * d context[i]."""
     half = len(work.position_gradients) // 2
@@ -132,7 +132,7 @@ def _position_gradients(documents: np.ndarray, work: Workspace) -> None:
         store(work.position_gradients, position, gradient)
 
 
-@kernel
+@lean_kernel
 def train_batches(
     weights: Weights,
     work: Workspace,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wordemb.language_model.rows import Table, adagrad, clear, concatenate, gather
-from wordemb.simd import is_below, kernel, load, maximum, minimum, store, total, width, zero_rows, zeros
+from wordemb.simd import is_below, kernel, lean_kernel, load, maximum, minimum, store, total, width, zero_rows, zeros
 
 
 class Weights(NamedTuple):
@@ -59,7 +59,7 @@ def _matrix(rows: np.ndarray, height: int) -> np.ndarray:
     return rows.view(np.float32).reshape(height, len(rows) * width(rows) // height)
 
 
-@kernel
+@lean_kernel
 def _lay_out_window(work: Workspace, documents: np.ndarray, window: int, slot: int) -> None:
     """Words of another document count as zeros."""
     positions = len(work.contexts) // len(work.context_sums)
@@ -70,7 +70,7 @@ def _lay_out_window(work: Workspace, documents: np.ndarray, window: int, slot: i
         store(work.contexts, slot * positions + position, inside * load(work.inputs, first_word + word))
 
 
-@kernel
+@lean_kernel
 def _rank(
     output: np.ndarray, work: Workspace, window: int, truth: int, corruptions: int, margin: np.float32
 ) -> tuple[int, int]:
