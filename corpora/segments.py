@@ -99,8 +99,17 @@ def _to_arrow(texts: Sequence[Document]) -> pa.Array:
 
 
 def _split_distinct(distinct: pa.Array) -> pa.ListArray:
-    """The words of each string."""
-    lines = "\n".join(distinct.to_pylist())
+    """The words of each string. ASCII letters alone, which is half of English, are one word for certain."""
+    plain = pc.ascii_is_alpha(distinct)
+    words = pc.ascii_lower(distinct.filter(plain))
+    singles = pa.ListArray.from_arrays(np.arange(len(words) + 1, dtype=np.int32), words)
+    others = _split_lines("\n".join(distinct.filter(pc.invert(plain)).to_pylist()))
+    is_plain = plain.to_numpy(zero_copy_only=False)
+    places = np.where(is_plain, np.cumsum(is_plain), len(words) + np.cumsum(~is_plain)) - 1
+    return pa.concat_arrays([singles, others]).take(places)
+
+
+def _split_lines(lines: str) -> pa.ListArray:
     spaced = pa.array([space_words(normalize(lines))])
     per_string = pc.split_pattern(spaced, "\n ").values
     pieces = pc.split_pattern(per_string, " ")

@@ -1,5 +1,6 @@
 """Split normalised text into treebank-like words, so that tokens of labelled sets find their rows."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 
@@ -9,13 +10,13 @@ from tokenizers import CompiledTokenizer, Regex, Tokenizer, models, pre_tokenize
 # Scripts written without spaces become one token per character, with its marks.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 _LETTER = rf"[\w\x{{200c}}\x{{200d}}&&[^{_UNSPACED}]]"
+_CLITICS = "s|re|ve|ll|d|m"
 _WORD = "|".join(
     [
         r"(?:[\p{Latin}\p{Cyrillic}\p{Greek}]\.){2,}",  # u.s.
         r"\d+(?:[.,:]\d+)+",  # 3.5  1,000  10:30
-        r"n't\b|'(?:s|re|ve|ll|d|m)\b",
-        r"(?:[cdjlmnst]|qu|un|all|dall|dell|nell|sull)'(?=[aeiouyhàâéèêîôœ])",  # l'eau  dell'arte
-        r"[a-z]{1,9}?(?=n't\b)",
+        rf"n't|'(?:{_CLITICS})",
+        r"(?:[cdjlmnst]|qu|un|all|dall|dell|nell|sull)'",  # l'eau  dell'arte
         r"o'[a-z]{2,}|\p{Cyrillic}+'\p{Cyrillic}+",  # o'clock  п'ять
         r"[\p{Katakana}ー]+",
         rf"{_LETTER}+",
@@ -23,6 +24,11 @@ _WORD = "|".join(
         r"\n|\S\p{M}*",
     ]
 )
+
+# Looking around would put that pattern on an engine three times slower, so these two cuts are made beforehand:
+# before the n of "don't", and after a quotation mark that only seems to start a clitic, as in 'sample'.
+_NEGATION = re.compile(r"n't\b")
+_FALSE_CLITIC = re.compile(rf"'(?<!\bo')(?=t|{_CLITICS})(?!(?:t|{_CLITICS})\b)")
 
 
 @cache
@@ -36,7 +42,8 @@ def _splitter() -> CompiledTokenizer:
 
 def space_words(lines: str) -> str:
     """`lines` with one space after every word and line end, and no other white space."""
-    return np.from_dlpack(_splitter().encode(lines).ids_dlpack).astype(np.uint8).tobytes().decode()
+    encoding = _splitter().encode(_NEGATION.sub(" n't", _FALSE_CLITIC.sub("' ", lines)))
+    return np.from_dlpack(encoding.ids_dlpack).astype(np.uint8).tobytes().decode()
 
 
 def split_words(texts: Sequence[str]) -> list[list[str]]:

@@ -16,10 +16,13 @@ from wordemb.vectors.table import Vectors
 def word_vectors(
     weights: Weights, words: Sequence[str], counts: np.ndarray, settings: Settings, threads: int
 ) -> tuple[np.ndarray, Subwords | None]:
-    """E/|E| + U/|U|, centred and blended with subwords, at unit length. The sum beats either table alone."""
-    vectors = np.zeros_like(weights["lookup"])
-    for name in WORD_TABLES[settings.scorer]:
-        vectors += unit(weights[name])
+    """The lookup table, centred and blended with subwords, at unit length."""
+    if settings.scorer == "bilinear":
+        # A word's direction as context plus its direction as middle word: clearly better than either alone.
+        vectors = unit(weights["lookup"] * weights["positions"].sum(axis=0))
+        vectors += unit(weights["middle"])
+    else:
+        vectors = unit(weights["lookup"])
     if not np.isfinite(vectors).all():
         raise InputError("training diverged: the weights are no longer finite")
     vectors -= vectors.mean(axis=0, dtype=np.float64).astype(np.float32)

@@ -18,7 +18,7 @@ class Recipe(NamedTuple):
 
 
 RECIPES = {
-    "bilinear": Recipe(batch=64, corruptions=64, margin=0.5, rate=0.1, dense_rate=0.01, initial_scale=0.1),
+    "bilinear": Recipe(batch=64, corruptions=64, margin=0.3, rate=0.18, dense_rate=0.01, initial_scale=0.02),
     "mlp": Recipe(batch=128, corruptions=4, margin=1.0, rate=0.3, dense_rate=0.02, initial_scale=0.1),
 }
 
@@ -28,7 +28,7 @@ class Settings:
     """None means that the value follows from the size of the corpus."""
 
     dim: int = 100
-    window: int = 11
+    window: int = 9
     epochs: int | None = None
     min_count: int | None = None
     max_vocab: int = 500_000
@@ -60,7 +60,7 @@ class Settings:
 
     def adapted(self, tokens: int) -> "Settings":
         """A small corpus gets more passes and keeps rarer words."""
-        epochs = min(100, max(1, round(4 * (36e6 / tokens) ** 0.35)))
+        epochs = min(100, max(1, round(6 * (36e6 / tokens) ** 0.3)))
         min_count = 1 if tokens < 2e4 else 2 if tokens < 1e6 else 3 if tokens < 1e7 else 5
         return replace(
             self,

@@ -18,7 +18,7 @@ from wordemb.simd import kernel
 _BLOCK = 1 << 16
 _HELD_OUT_BLOCKS = 64
 _HELD_OUT_SHARE = 0.01
-_NOISE_POWER = 0.75
+_NOISE_POWER = 0.66
 _CERTAIN = 1 << 24
 
 
@@ -44,7 +44,7 @@ class Stream:
         self._thresholds = np.concatenate([np.zeros(-UNKNOWN), kept * _CERTAIN]).astype(np.int32)
         self.windows_per_step = float(counts @ kept) / self.blocks
 
-        # Each word fills a share of this table in proportion to count^0.75; corruptions are drawn from it evenly.
+        # Each word fills a share of this table in proportion to a power of its count; corruptions are drawn from it evenly.
         shares = np.cumsum(counts**_NOISE_POWER)
         ends = np.rint(shares / shares[-1] * max(1 << 16, 16 * len(counts))).astype(np.int64)
         self.noise = np.repeat(np.arange(len(counts), dtype=np.int32), np.diff(ends, prepend=0))

@@ -9,7 +9,7 @@ from wordemb.simd import aligned_zeros
 Weights = dict[str, np.ndarray]
 
 WORD_TABLES = {"bilinear": ("lookup", "middle"), "mlp": ("lookup",)}
-_INITIAL_SQUARES = 1e-6
+_INITIAL_SQUARES = 1e-3
 
 
 def initial_weights(settings: Settings, words: int) -> Weights:

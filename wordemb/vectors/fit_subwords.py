@@ -11,13 +11,12 @@ from scipy import sparse
 from wordemb.threads import map_ahead
 from wordemb.vectors.subwords import Subwords, hash_ngrams
 
-MIN_WORDS_PER_NGRAM = 3
+MIN_WORDS_PER_NGRAM = 2
 MAX_NGRAMS = 300_000
-RIDGE = 1.0
+RIDGE = 0.25
 STEPS = 6
 # A word seen this often is trusted by half.
 HALF_TRUSTED = 20
-BLEND = 1.0
 # Dimensions are independent problems. This many share a cache line.
 _COLUMNS = 16
 
@@ -34,7 +33,7 @@ def blend_with_subwords(vectors: np.ndarray, words: Sequence[str], counts: np.nd
     def fit(start: int) -> None:
         columns = slice(start, start + _COLUMNS)
         table[:, columns] = fitted = _conjugate_gradient(features, weighted, vectors[:, columns])
-        vectors[:, columns] = trust * vectors[:, columns] + BLEND * (features @ fitted)
+        vectors[:, columns] = trust * vectors[:, columns] + features @ fitted
 
     list(map_ahead(fit, range(0, vectors.shape[1], _COLUMNS), threads))
     return Subwords({"ngram_keys": keys, "ngram_vectors": table})

@@ -1,0 +1,55 @@
+"""Every default of tagger training, for the command line and for Python alike."""
+
+from dataclasses import dataclass, replace
+
+from wordemb.errors import InputError
+
+PRESETS = ("fast",)
+
+
+@dataclass(frozen=True)
+class Architecture:
+    window: int = 5
+    hidden: int = 192
+    feature_dim: int = 48
+    dilations: tuple[int, ...] = ()  # a residual convolution of width 3 for each
+    max_distance: int = 0  # to the predicate; 0 for tasks that have none
+    tuned: bool = False  # whether the pretrained rows of the training words are adjusted
+
+
+@dataclass(frozen=True)
+class Recipe:
+    architecture: Architecture
+    positions: int = 2_600_000  # tokens to train on, a sentence counting once per predicate; sets the epochs
+    batch: int = 800
+    rate: float = 4e-3
+    feature_rate: float = 2e-2
+    weight_decay: float = 0.05
+    input_dropout: float = 0.2
+    hidden_dropout: float = 0.2
+    word_dropout: float = 0.3
+    min_count: int = 2
+    muon: float = 0
+
+    def epochs(self, positions: int) -> int:
+        return min(60, max(5, round(self.positions / positions)))
+
+
+_WINDOW = Recipe(Architecture())
+_ROLES = Recipe(
+    Architecture(hidden=128, dilations=(1, 2, 4, 1), max_distance=24),
+    positions=7_000_000,
+    batch=1500,
+    input_dropout=0.1,
+    hidden_dropout=0.0,
+)
+_RECIPES = {"fast": {"pos": _WINDOW, "chunk": _WINDOW, "ner": _WINDOW, "srl": _ROLES}}
+
+
+def choose_recipe(task: str, preset: str, tune_embeddings: bool) -> Recipe:
+    if preset not in _RECIPES:
+        raise InputError(f"--preset must be {' or '.join(_RECIPES)}, not {preset!r}")
+    if task not in _RECIPES[preset]:
+        raise InputError(f"--task must be one of {', '.join(_RECIPES[preset])}, not {task!r}")
+    recipe = _RECIPES[preset][task]
+    return replace(recipe, architecture=replace(recipe.architecture, tuned=tune_embeddings))
