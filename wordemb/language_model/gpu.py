@@ -4,7 +4,13 @@ Threads thin the next stretch of the corpus while the device trains on this one.
 groups of windows and draws the corruptions. On CUDA an update is one replayed graph, and never waits for the host.
 """
 
+import shutil
+import sysconfig
 from collections.abc import Callable, Iterable, Iterator
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from types import ModuleType
 
 import torch
 from torch import Tensor
@@ -28,6 +34,7 @@ class TorchTrainer:
         self._matrices = matrix_names(weights)
         self._noise = torch.from_numpy(stream.noise).to(device)
         self._random = torch.Generator(device)
+        self._fused = _fused_kernels(self._device)
         recipe = settings.recipe
         windows = min(MAX_WINDOWS_PER_UPDATE, stream.windows_per_step * stream.steps / MIN_UPDATES)
         self._groups = max(1, int(windows) // recipe.batch)
@@ -57,7 +64,8 @@ class TorchTrainer:
     @torch.no_grad()
     def misranked(self, windows: Windows) -> int:
         words, documents, corruptions = self._cut(windows, windows.batches)
-        true_scores, corrupt_scores = SCORERS[self._settings.scorer](self._gather(words, corruptions)[1], documents)
+        rows = self._gather(word_ids(self._settings.scorer, words, corruptions, self._settings.window // 2))
+        true_scores, corrupt_scores = SCORERS[self._settings.scorer](rows, documents)
         return int((corrupt_scores > true_scores.unsqueeze(-1)).sum())
 
     def weights(self) -> Weights:
@@ -65,19 +73,23 @@ class TorchTrainer:
 
     def update(self, words: Tensor, documents: Tensor, corruptions: Tensor, remaining: Tensor) -> None:
         """One step of row-wise Adagrad on the rows that these groups of windows touch."""
-        recipe = self._settings.recipe
-        ids, rows = self._gather(words, corruptions)
-        leaves = [row.requires_grad_() for row in rows.values()]
-        loss = ranking_loss(*SCORERS[self._settings.scorer](rows, documents), recipe.margin)
-        for name, gradient in zip(rows, torch.autograd.grad(loss, leaves)):
+        recipe, scorer = self._settings.recipe, self._settings.scorer
+        ids = word_ids(scorer, words, corruptions, self._settings.window // 2)
+        if self._fused and scorer == "bilinear":
+            gradients = self._fused.bilinear_gradients(self._tensors, words, documents, corruptions, recipe.margin)
+        else:
+            rows = {name: row.requires_grad_() for name, row in self._gather(ids).items()}
+            loss = ranking_loss(*SCORERS[scorer](rows, documents), recipe.margin)
+            gradients = dict(zip(rows, torch.autograd.grad(loss, list(rows.values()))))
+        step = self._fused.adagrad if self._fused else adagrad
+        for name, gradient in gradients.items():
             touched = ids[name].flatten() if name in ids else torch.arange(len(gradient), device=self._device)
             rate = remaining * (recipe.rate if name in ids else recipe.dense_rate)
-            adagrad(self._tensors[name], self._tensors[f"{name}_squares"], touched, gradient.flatten(0, -2), rate)
+            step(self._tensors[name], self._tensors[f"{name}_squares"], touched, gradient.flatten(0, -2), rate)
 
-    def _gather(self, words: Tensor, corruptions: Tensor) -> tuple[Tensors, Tensors]:
-        ids = word_ids(self._settings.scorer, words, corruptions, self._settings.window // 2)
+    def _gather(self, ids: Tensors) -> Tensors:
         tables = {name: self._tensors[name].detach() for name in self._matrices}
-        return ids, {name: table[ids[name]] if name in ids else table for name, table in tables.items()}
+        return {name: table[ids[name]] if name in ids else table for name, table in tables.items()}
 
     def _cut(self, windows: Windows, groups: int) -> tuple[Tensor, Tensor, Tensor]:
         """The words, documents and corruptions of `groups` batches, in random order."""
@@ -99,10 +111,24 @@ class TorchTrainer:
         squares = {name: tensor.clone() for name, tensor in self._tensors.items() if name not in self._matrices}
         graph, side = torch.cuda.CUDAGraph(), torch.cuda.Stream()
         side.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(side):
-            self._update_buffered()
-        with torch.cuda.graph(graph, stream=side):
-            self._update_buffered()
+        matmul = torch.backends.cuda.matmul
+        precision, matmul.fp32_precision = matmul.fp32_precision, "tf32"
+        try:
+            with torch.cuda.stream(side):
+                self._update_buffered()
+            with torch.cuda.graph(graph, stream=side):
+                self._update_buffered()
+        finally:
+            matmul.fp32_precision = precision
         for name, tensor in squares.items():
             self._tensors[name].copy_(tensor)
         return graph.replay
+
+
+def _fused_kernels(device: torch.device) -> ModuleType | None:
+    """Triton comes with torch on Linux. It needs an Ampere GPU or newer, and a C compiler for its launchers."""
+    if device.type != "cuda" or torch.version.hip or torch.cuda.get_device_capability(device) < (8, 0):
+        return None
+    usable = find_spec("triton") and (shutil.which("gcc") or shutil.which("clang"))
+    headers = Path(sysconfig.get_path("include"), "Python.h").exists()
+    return import_module("wordemb.language_model.triton_kernels") if usable and headers else None
