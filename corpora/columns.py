@@ -32,6 +32,7 @@ class Passage:
     token_lines: list[int] = field(default_factory=list)  # indices into `lines`
     edges: list[int] = field(default_factory=lambda: [0])  # where sentences start and end in `tokens`
     document_lines: list[int] = field(default_factory=list)
+    header_lines: list[int] = field(default_factory=list)
 
     def sentences(self) -> Iterator[Rows]:
         for start, end in pairwise(self.edges):
@@ -42,7 +43,7 @@ class Passage:
 
 def sample_layout(text: TextStream, word_column: int | None = None) -> Layout:
     sample = text.head(SAMPLE_CHARACTERS)
-    return Layout(sample.rpartition("\n")[0] if len(sample) == SAMPLE_CHARACTERS else sample, text.name, word_column)
+    return Layout(sample.rpartition("\n")[0] if 2 * len(sample) > SAMPLE_CHARACTERS else sample, text.name, word_column)
 
 
 def read_sentences(text: TextStream, layout: Layout | None = None) -> Iterator[Rows]:
@@ -57,7 +58,9 @@ def read_live(text: TextStream, word_column: int | None = None) -> Iterator[Pass
         seen.append(block)
         sample += block.text
         lines = [line.strip(" \t") for line in sample[:SAMPLE_CHARACTERS].split("\n")[:-1]]
-        ended = any(line and not after and not line.startswith(("#", DOCUMENT_START)) for line, after in pairwise(lines))
+        ended = any(
+            line and not after and not line.startswith(("#", DOCUMENT_START)) for line, after in pairwise(lines)
+        )
         if ended or len(lines) > MAX_SENTENCE or len(sample) > SAMPLE_CHARACTERS:
             break
     return read_passages(chain(seen, blocks), Layout(sample, text.name, word_column), text.name)
@@ -106,11 +109,14 @@ def _find_tokens(passage: Passage, name: str) -> None:
             if line[0] == "#" and layout.is_comment(line, len(tokens) == edges[-1]):
                 continue
             if line.rstrip(" \t") == layout.header and len(tokens) == edges[-1]:
+                passage.header_lines.append(place)
                 continue
             if 0 in layout.indices and ("-" in fields[0] or "." in fields[0]):  # a range or an empty node
                 continue
             if len(fields) <= layout.word or (layout.conllu and line.rstrip(" \t").count("\t") != layout.width - 1):
-                raise InputError(f"expected {layout.width} columns, not {len(fields)}", name, passage.first_line + place)
+                raise InputError(
+                    f"expected {layout.width} columns, not {len(fields)}", name, passage.first_line + place
+                )
             token = fields[layout.word]
         add_token(token)
         add_line(place)

@@ -69,7 +69,9 @@ def _read_text_format(text: TextStream) -> Iterator[Document]:
     if _JSON_LINES.match(head):
         return _read_json_lines(text)
     if _JSON_ARRAY.match(head):
-        raise InputError("a JSON array cannot be streamed; write a record per line, as `jq -c '.[]'` does", text.name, 1)
+        raise InputError(
+            "a JSON array cannot be streamed; write a record per line, as `jq -c '.[]'` does", text.name, 1
+        )
     if head.lstrip().startswith("<doc "):
         return _read_wikiextractor(text)
     if looks_like_columns(head):

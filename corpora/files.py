@@ -72,66 +72,70 @@ def read_chunks(stream: Any, name: str) -> Iterator[bytes]:
         raise InputError(f"cannot be decompressed: {error}", name) from None
 
 
+def find_codec(encoding: str) -> codecs.CodecInfo:
+    try:
+        return codecs.lookup(encoding)
+    except LookupError:
+        raise InputError(f"unknown --encoding {encoding!r}") from None
+
+
 class TextStream:
-    """Decoded text with universal newlines, read once. A byte-order mark overrides `encoding`."""
+    """Decoded text, read once. A byte-order mark overrides `encoding`."""
 
     def __init__(self, chunks: Iterable[bytes], name: str, encoding: str = "utf-8") -> None:
         self.name = name
-        self._newlines = io.IncrementalNewlineDecoder(None, translate=True)
         self._pieces = self._decode(chunks, encoding)
 
     def _decode(self, chunks: Iterable[bytes], encoding: str) -> Iterator[str]:
-        try:
-            codec = webencodings.Encoding(encoding, codecs.lookup(encoding))
-        except LookupError:
-            raise InputError(f"unknown --encoding {encoding!r}") from None
+        codec = webencodings.Encoding(encoding, find_codec(encoding))
         line = 1
         try:
             for index, piece in enumerate(webencodings.iter_decode(chunks, codec, errors="strict")[0]):
                 if index == 0 and "\0" in piece[:1024]:
                     raise InputError("not text; if it is UTF-16, pass --encoding utf-16-le", self.name, 1)
-                piece = self._newlines.decode(piece)
                 line += piece.count("\n")
                 yield piece
         except UnicodeDecodeError as error:
             line += error.object.count(b"\n", 0, error.start)
             cause = f"not valid {error.encoding}; name the file's encoding, as in --encoding cp1252"
             raise InputError(cause, self.name, line) from None
-        yield self._newlines.decode("", final=True)
 
     def head(self, length: int = 1 << 16) -> str:
-        """The first `length` characters, which stay to be read."""
+        """The first `length` characters, with plain line ends. They stay to be read."""
         text = ""
         for piece in self._pieces:
             text += piece
             if len(text) >= length:
                 break
         self._pieces = chain([text], self._pieces)
-        return text[:length]
+        return text[:length].replace("\r\n", "\n").replace("\r", "\n")
 
     def pieces(self) -> Iterator[str]:
-        """The text, cut anywhere."""
+        """The text with its own line ends, cut anywhere."""
         return self._pieces
 
     def blocks(self, *, break_long_lines: bool = False) -> Iterator[Block]:
         """The text, cut at line ends. With `break_long_lines`, a line of megabytes is cut at a space."""
+        newlines = io.IncrementalNewlineDecoder(None, translate=True)
+
+        def block(text: str) -> Block:
+            return Block(text + "\n", line, newlines.newlines if isinstance(newlines.newlines, str) else "\n")
+
         line, rest = 1, ""
-        for piece in self._pieces:
-            text, newline, tail = piece.rpartition("\n")
-            if not newline and break_long_lines and len(rest) > _CHUNK_BYTES:
-                text, newline, tail = piece.rpartition(" ")
-            if newline:
-                yield self._block(rest + text, line)
+        for piece in map(newlines.decode, self._pieces):
+            text, cut, tail = piece.rpartition("\n")
+            if not cut and break_long_lines and len(rest) > _CHUNK_BYTES:
+                text, cut, tail = piece.rpartition(" ")
+            if cut:
+                yield block(rest + text)
                 line, rest = line + text.count("\n") + 1, ""
             rest += tail
             if len(rest) > MAX_LINE_LENGTH:
-                raise InputError(f"the line is longer than the limit of {MAX_LINE_LENGTH:,} characters", self.name, line)
-        if rest:
-            yield self._block(rest, line)
-
-    def _block(self, text: str, first_line: int) -> Block:
-        seen = self._newlines.newlines
-        return Block(text + "\n", first_line, seen if isinstance(seen, str) else "\n")
+                raise InputError(
+                    f"the line is longer than the limit of {MAX_LINE_LENGTH:,} characters", self.name, line
+                )
+        if newlines.decode("", final=True) or rest:
+            yield block(rest)
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Each line's number and text."""

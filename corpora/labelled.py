@@ -9,14 +9,13 @@ from wordemb.corpora.columns import Rows, read_sentences, sample_layout
 from wordemb.corpora.files import Location, open_text
 from wordemb.corpora.layout import LABEL_NAMES, Layout, is_bracket_column, is_span_column
 from wordemb.corpora.spans import PREFIXED_TAG, VERB, BracketError, Frame, brackets_to_spans, split_tag, tags_to_spans
-from wordemb.errors import InputError
-
-TASKS = ("pos", "chunk", "ner", "srl")
-MISC_KEYS = {"chunk": "Chunk", "ner": "NER", "srl": "SRL"}
+from wordemb.errors import InputError, MissingLabelsError
 
 _PHRASES = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT"}
 _ENTITIES = {"PER", "PERSON", "LOC", "LOCATION", "ORG", "ORGANIZATION", "GPE", "MISC"}
-_MISC = {task: re.compile(rf"(?:^|\|)(?:{keys})=([^|]+)") for task, keys in [("chunk", "Chunk"), ("ner", "NER|NE|name")]}
+_MISC = {
+    task: re.compile(rf"(?:^|\|)(?:{keys})=([^|]+)") for task, keys in [("chunk", "Chunk"), ("ner", "NER|NE|name")]
+}
 _EMPTY = ("-", "_")
 _ROLESET = re.compile(r"\S+\.(\d\d|LV|[XY]{2})")
 
@@ -52,14 +51,18 @@ def read_labelled(
             examples = [Example(rows.tokens, _read_frames(rows, layout, name)) for rows in read_sentences(text, layout)]
             column_name, found = None, f"{sum(len(example.labels) for example in examples):,} predicates"
         else:
-            index = _named_column(layout, column, name) if column is not None else _find(layout, task, known_labels, name)
+            index = (
+                _named_column(layout, column, name) if column is not None else _find(layout, task, known_labels, name)
+            )
             tags = [tag for tag in layout.columns[index] if tag != "O"]
             prefixed = 2 * sum(bool(PREFIXED_TAG.fullmatch(tag)) for tag in tags) > len(tags)
-            examples = [_read_labels(rows, layout, task, index, prefixed, name) for rows in read_sentences(text, layout)]
+            examples = [
+                _read_labels(rows, layout, task, index, prefixed, name) for rows in read_sentences(text, layout)
+            ]
             column_name = layout.names[index] if index < len(layout.names) else None
             found = f"{task} in column {index + 1}" + (f" ({column_name})" if column_name else "")
     if task == "srl" and not any(example.labels for example in examples):
-        raise InputError("holds no predicates: expected a bracket column with a (V*) for each", name)
+        raise MissingLabelsError("holds no predicates: expected a bracket column with a (V*) for each", name)
     summary = f"{name}: {len(examples):,} sentences, words in column {layout.word + 1}, {found}"
     return Labelled(examples, column_name, summary)
 
@@ -161,7 +164,9 @@ def _find(layout: Layout, task: str, known_labels: Collection[str], name: str) -
 
         fitting = [column for column in fitting or others if share_known(column) > 0.7] or fitting
     if not fitting:
-        raise InputError(f"found no {task} labels in its {layout.width} column(s); pick one with --column", name)
+        raise MissingLabelsError(
+            f"found no {task} labels in its {layout.width} column(s); pick one with --column", name
+        )
     return fitting[0]
 
 
@@ -182,9 +187,13 @@ def _fits(layout: Layout, column: int, task: str) -> bool:
         numbers = all(value.isdigit() for value in counts)
         empty = 2 * sum(counts[mark] for mark in _EMPTY) > len(values)
         numbering = column <= max(layout.indices, default=-1) and column < layout.word
-        return not (spans or brackets or empty or numbering or 3 * lemmas > len(values) or (numbers and column < layout.word))
+        return not (
+            spans or brackets or empty or numbering or 3 * lemmas > len(values) or (numbers and column < layout.word)
+        )
     labels = _span_labels(values)
     if brackets:
-        return task == "ner" and not ({VERB, "ARG0", "ARG1", "A0", "A1"} & set(labels) or any("(" in label for label in labels))
+        return task == "ner" and not (
+            {VERB, "ARG0", "ARG1", "A0", "A1"} & set(labels) or any("(" in label for label in labels)
+        )
     wrong_kind = _PHRASES if task == "ner" else _ENTITIES
     return spans and 2 * sum(label in wrong_kind for label in labels) <= len(labels) and (task == "ner" or bool(labels))

@@ -47,7 +47,9 @@ class Layout:
         self.sentences = sentences = [rows for rows in sentences if rows]
         widths = Counter(len(row) for rows in sentences for row in rows)
         # Semantic roles add a column per predicate. Otherwise the commonest width is the right one.
-        self.ragged = any(_BRACKETS.fullmatch(cell) and "(V*" in cell for rows in sentences for row in rows for cell in row)
+        self.ragged = any(
+            _BRACKETS.fullmatch(cell) and "(V*" in cell for rows in sentences for row in rows for cell in row
+        )
         self.width = min(widths) if self.ragged else max(widths, key=lambda width: (widths[width], width), default=1)
         sentences = [[row for row in rows if len(row) >= self.width] for rows in sentences]
         self.columns = [[row[column] for rows in sentences for row in rows] for column in range(self.width)]

@@ -2,12 +2,14 @@
 
 import glob
 import os
+import re
 import zlib
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from wordemb.corpora.documents import Document, read_documents
 from wordemb.corpora.files import Location, display_name, is_url
@@ -37,31 +39,35 @@ class Source:
         return is_url(self.name) or self.name.startswith(_HUB_PREFIXES)
 
 
+class Names(list[Location]):
+    """A list that names corpora for certain, where a plain list of strings could hold sentences."""
+
+
 def find_sources(corpus: Corpus, *, encoding: str = "utf-8", threads: int = 1) -> list[Source]:
     """A string or path names a corpus, and so does a list of them. Any other iterable holds the documents."""
-    names = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
-    if isinstance(corpus, str | os.PathLike) or _is_list_of_names(corpus):
-        return [source for name in names for source in _expand(name, encoding, threads)]  # type: ignore[arg-type]
-    items = iter(names)
-    for first in items:
-        if isinstance(first, os.PathLike):
-            return find_sources(sorted([first, *items]), encoding=encoding, threads=threads)  # type: ignore[type-var, arg-type]
-        return [Source("<iterable>", partial(_read_iterable, chain([first], items)), None)]
-    raise InputError("the corpus is empty")
+    if isinstance(corpus, str | os.PathLike):
+        corpus = Names([corpus])
+    items: Iterator[Any] = iter(corpus)
+    first = next(items, None)
+    if first is None:
+        raise InputError("the corpus is empty")
+    if isinstance(corpus, list | tuple):
+        # One sure name is enough, so that a misspelt one is reported and not trained on as text.
+        names = corpus if isinstance(corpus, Names) or any(map(_is_name, corpus[:8])) else []
+    else:
+        names = sorted([first, *items]) if isinstance(first, os.PathLike) else []
+    sources = [source for name in names for source in _expand(name, encoding, threads)]
+    return sources or [Source("<iterable>", partial(_read_iterable, chain([first], items)), None)]
 
 
-def _is_list_of_names(corpus: object) -> bool:
-    """One name that leads somewhere is enough, so that a misspelt one is reported and not trained on as text."""
-    return isinstance(corpus, list | tuple) and any(map(_leads_somewhere, corpus[:8]))
-
-
-def _leads_somewhere(item: object) -> bool:
+def _is_name(item: object) -> bool:
     if not isinstance(item, str):
         return isinstance(item, os.PathLike)
     spaced = " " in item
     if not spaced and (is_url(item) or item.startswith(_HUB_PREFIXES) or item == "-"):
         return True
-    return bool(item.strip(".")) and (os.path.exists(item) or (not spaced and bool(glob.glob(item))))  # noqa: PTH110, PTH207
+    like_a_path = re.search(r"^[.~]*/\w|[/\w]\*$|\.(txt|jsonl?|parquet|xml|gz|bz2|xz|zst|conllu?)$", item)
+    return bool(item.strip("./")) and (os.path.exists(item) or bool(like_a_path and not spaced))  # noqa: PTH110
 
 
 def _read_iterable(items: Iterable[object], skip: int) -> Generator[Document, None, None]:

@@ -11,6 +11,10 @@ class InputError(ValueError):
         super().__init__(f"{place}: {cause}" if place else cause)
 
 
+class MissingLabelsError(InputError):
+    """A file is well formed, but has no labels for the task."""
+
+
 class UnknownWordError(KeyError):
     """A word has no row in the table, and its subwords give no vector either."""
 

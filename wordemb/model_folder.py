@@ -20,7 +20,9 @@ from wordemb.errors import InputError
 
 FORMAT_VERSION = 1
 MANIFEST = "wordemb.json"
-_OWN_FILES = {MANIFEST, "words.json", "vectors.safetensors", "network.safetensors", "tagger.safetensors", ".DS_Store"}
+_OWN_FILES = {MANIFEST, "words.json", "features.json", ".DS_Store"} | {
+    f"{part}.safetensors" for part in ("vectors", "network", "tagger")
+}
 # In MODEL.partial: the mark that the folder is ours to empty, and the lock.
 _MARK, _LOCK = "unfinished-model", "lock"
 

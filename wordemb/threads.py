@@ -20,9 +20,7 @@ def count_threads(threads: int | None) -> int:
     return threads
 
 
-def map_ahead(
-    function: Callable[[Item], Result], items: Iterable[Item], threads: int
-) -> Generator[Result, None, None]:
+def map_ahead(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Generator[Result, None, None]:
     """Like `map`, on threads. `items` is consumed on the caller's thread, at most `threads + 1` ahead."""
     if threads == 1:
         yield from map(function, items)

@@ -9,7 +9,21 @@ from typing import NamedTuple
 import numpy as np
 
 from wordemb.language_model.rows import Table, adagrad, clear, concatenate, gather, prefetch_row, transpose
-from wordemb.simd import aligned_zeros, as_rows, bits_above, count_bits, get, lean_kernel, load, lowest_bit, store, total, width, zero_rows, zeros
+from wordemb.simd import (
+    aligned_zeros,
+    as_rows,
+    bits_above,
+    count_bits,
+    get,
+    lean_kernel,
+    load,
+    lowest_bit,
+    store,
+    total,
+    width,
+    zero_rows,
+    zeros,
+)
 
 # The scores of two windows against this many corruptions fill half of AVX2's registers.
 _PANEL = 32

@@ -33,7 +33,9 @@ def _inputs(lookup, words, documents, position, columns, dim: tl.constexpr, half
     """Each window's row at one position, or zeros where that lies in another document."""
     windows = tl.arange(0, batch)
     at = windows + position + (position >= half)
-    return _rows(lookup, tl.load(words + at), columns, dim, tl.load(documents + at) == tl.load(documents + windows + half))
+    return _rows(
+        lookup, tl.load(words + at), columns, dim, tl.load(documents + at) == tl.load(documents + windows + half)
+    )
 
 
 @triton.jit
@@ -71,7 +73,9 @@ def _rank(
         context = _contexts(lookup, positions, words, documents, columns, dim, half, batch)
         pushed = tl.dot(tl.trans(shares), context, input_precision="tf32x3")
         _store_rows(middle_gradients, corrupt, columns, dim, corrupt >= 0, pushed)
-        _store_rows(middle_gradients, count + windows, columns, dim, windows >= 0, tl.where(active[:, None], -context, 0))
+        _store_rows(
+            middle_gradients, count + windows, columns, dim, windows >= 0, tl.where(active[:, None], -context, 0)
+        )
         gradient = tl.dot(shares, _rows(middle, corrupt_ids, columns, dim, corrupt >= 0), input_precision="tf32x3")
         gradient -= _rows(middle, true_ids, columns, dim, active)
         _store_rows(context_gradients, group * batch + windows, columns, dim, windows >= 0, gradient)
@@ -121,7 +125,9 @@ def _adagrad(
         tl.atomic_add(squares + row, sums / dim, at < total, "relaxed")
 
 
-def bilinear_gradients(tables: Tensors, words: Tensor, documents: Tensor, corruptions: Tensor, margin: float) -> Tensors:
+def bilinear_gradients(
+    tables: Tensors, words: Tensor, documents: Tensor, corruptions: Tensor, margin: float
+) -> Tensors:
     """The gradients of the rows that `scorers.word_ids` names, and of the positions."""
     (groups, span), count, (positions, dim) = words.shape, corruptions.shape[1], tables["positions"].shape
     batch, half = span - positions, positions // 2
@@ -130,7 +136,9 @@ def bilinear_gradients(tables: Tensors, words: Tensor, documents: Tensor, corrup
     )
     weights = tables["lookup"], tables["middle"], tables["positions"]
     sizes = dim, half, batch
-    _rank[groups,](*weights, words, documents, corruptions, contexts, middles, by_position, margin, *sizes, count, _COLUMNS)
+    _rank[groups,](
+        *weights, words, documents, corruptions, contexts, middles, by_position, margin, *sizes, count, _COLUMNS
+    )
     grid = triton.cdiv(words.numel(), _ROWS), triton.cdiv(dim, _COLUMNS)
     _input_gradients[grid](tables["positions"], documents, contexts, inputs, words.numel(), *sizes, _ROWS, _COLUMNS)
     return {"lookup": inputs, "middle": middles, "positions": by_position.sum(0)}

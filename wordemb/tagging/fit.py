@@ -39,12 +39,14 @@ class Dataset:
     """Sentences as numbers of distinct tokens, whose features are computed once and kept on the device."""
 
     def __init__(self, examples: Sequence[Example], task: str, features: Features, device: str) -> None:
-        self.examples = [example for example in examples if example.labels or task != "srl"]
+        self.examples = examples
         distinct = Counter(token for example in self.examples for token in example.tokens)
         numbers = {token: number for number, token in enumerate(distinct)}
         self._sentences = [np.array([numbers[token] for token in example.tokens]) for example in self.examples]
         self._pretrained, self._rows = (torch.from_numpy(part).to(device) for part in features.encode(list(distinct)))
-        self.predicates = [[frame.predicate for frame in labels] for _, labels in self.examples] if task == "srl" else []
+        self.predicates = (
+            [[frame.predicate for frame in labels] for _, labels in self.examples] if task == "srl" else []
+        )
         self.sizes = np.array(list(map(len, self._sentences))) * (list(map(len, self.predicates)) or 1)
 
     def inputs(self, indices: Sequence[int]) -> tuple[Tensor, Tensor, np.ndarray, Copies | None]:
@@ -68,9 +70,10 @@ def fit(
     device: str,
     reporter: Reporter,
 ) -> Fitted:
-    """Train with a rate that rises briefly and falls to zero, and keep the weights that do best on `dev`."""
+    """Train with a rate that rises briefly and falls to zero, and keep the weights that do best on `dev`, if any."""
     with _torch_state(seed, threads, device):
-        train_set, dev_set = (Dataset(examples, tagset.task, features, device) for examples in (train, dev))
+        train_set = Dataset(train, tagset.task, features, device)
+        dev_set = Dataset(dev, tagset.task, features, device) if dev else None
         tags = [np.array(tagset.encode(example)) for example in train_set.examples]
         positions = int(train_set.sizes.sum())
         epochs = epochs or recipe.epochs(positions)
@@ -96,12 +99,14 @@ def fit(
                     progress.advance(len(truth))
                 if not torch.isfinite(loss):
                     raise InputError("training diverged: the loss is no longer finite; try another --seed")
-                if epoch in checks:
+                if dev_set and epoch in checks:
                     f1 = evaluate(network, dev_set, tagset)
-                    progress.note(f"epoch {epoch}/{epochs}, dev {'accuracy' if tagset.task == 'pos' else 'F1'} {f1:.2f}")
+                    progress.note(
+                        f"epoch {epoch}/{epochs}, dev {'accuracy' if tagset.task == 'pos' else 'F1'} {f1:.2f}"
+                    )
                     if f1 >= best.dev_f1:
                         best = Fitted(export_weights(network), epochs, epoch, f1)
-    return best
+    return best if dev_set else Fitted(export_weights(network), epochs, epochs, 0)
 
 
 @torch.no_grad()

@@ -1,10 +1,10 @@
 """The tagger's network, defined once. `runtime` computes the same without torch, and a test holds it to this.
 
-    input[t]  = pretrained[word t], sum of the rows of its features
-    hidden[t] = relu(window convolution of the inputs)
-    for SRL, a copy per predicate p:  hidden[t] += distance[t - p]
-    for each dilation:  hidden += relu(convolution of layer_norm(hidden), for SRL + W hidden[p])
-    emissions[t] = output(hidden[t])
+input[t]  = pretrained[word t], sum of the rows of its features
+hidden[t] = relu(window convolution of the inputs)
+for SRL, a copy per predicate p:  hidden[t] += distance[t - p]
+for each dilation:  hidden += relu(convolution of layer_norm(hidden), for SRL + W hidden[p])
+emissions[t] = output(hidden[t])
 """
 
 from typing import Any
@@ -55,7 +55,9 @@ class Network(nn.Module):
         learned = embedding_bag(rows, self.feature_table, mode="sum")
         hidden = self.feature_window(_Unfold.apply(self._drop(learned, recipe.input_dropout), window))
         if self.pretrained_window is not None:
-            hidden = hidden + self.pretrained_window(_Unfold.apply(self._drop(pretrained, recipe.input_dropout), window))
+            hidden = hidden + self.pretrained_window(
+                _Unfold.apply(self._drop(pretrained, recipe.input_dropout), window)
+            )
         hidden = self._drop(hidden.relu(), recipe.hidden_dropout)
         if copies is not None:
             edges, owners, limit = copies.edges, self._tensor(copies.owners), self.shape.max_distance

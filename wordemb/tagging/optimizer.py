@@ -12,11 +12,16 @@ class Optimizer:
         self._network, self._recipe = network, recipe
         named = dict(network.named_parameters())
         tables = [named.pop(name) for name in list(named) if name.endswith("_table")]
-        self._matrices = [named.pop(name) for name in list(named) if recipe.muon and named[name].ndim == 2 and name != "output.weight"]
+        self._matrices = [
+            named.pop(name) for name in list(named) if recipe.muon and named[name].ndim == 2 and name != "output.weight"
+        ]
         self._momenta = [torch.zeros_like(matrix) for matrix in self._matrices]
         self._rates = [recipe.feature_rate, recipe.rate]
         self._adam = torch.optim.AdamW(
-            [{"params": tables}, {"params": list(named.values())}], betas=(0.9, 0.98), weight_decay=recipe.weight_decay, fused=True
+            [{"params": tables}, {"params": list(named.values())}],
+            betas=(0.9, 0.98),
+            weight_decay=recipe.weight_decay,
+            fused=True,
         )
 
     @torch.no_grad()

@@ -1,9 +1,10 @@
 """Every default of tagger training, for the command line and for Python alike."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from wordemb.errors import InputError
 
+TASKS = ("pos", "chunk", "ner", "srl")
 PRESETS = ("fast",)
 
 
@@ -46,10 +47,9 @@ _ROLES = Recipe(
 _RECIPES = {"fast": {"pos": _WINDOW, "chunk": _WINDOW, "ner": _WINDOW, "srl": _ROLES}}
 
 
-def choose_recipe(task: str, preset: str, tune_embeddings: bool) -> Recipe:
+def choose_recipe(task: str, preset: str) -> Recipe:
     if preset not in _RECIPES:
         raise InputError(f"--preset must be {' or '.join(_RECIPES)}, not {preset!r}")
     if task not in _RECIPES[preset]:
         raise InputError(f"--task must be one of {', '.join(_RECIPES[preset])}, not {task!r}")
-    recipe = _RECIPES[preset][task]
-    return replace(recipe, architecture=replace(recipe.architecture, tuned=tune_embeddings))
+    return _RECIPES[preset][task]

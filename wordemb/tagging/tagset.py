@@ -52,7 +52,9 @@ class TagSet:
         if not self.scheme:
             return [self._numbers[tag] for tag in example.labels]
         sequences = [frame.spans for frame in example.labels] if self.task == "srl" else [example.labels]
-        return [self._numbers[tag] for spans in sequences for tag in spans_to_tags(spans, len(example.tokens), self.scheme)]
+        return [
+            self._numbers[tag] for spans in sequences for tag in spans_to_tags(spans, len(example.tokens), self.scheme)
+        ]
 
     def pin_predicates(self, emissions: np.ndarray, predicates: np.ndarray) -> None:
         """Make the V span start at the predicate, and nowhere else."""

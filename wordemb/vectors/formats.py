@@ -1,6 +1,5 @@
 """Read other tools' vectors: word2vec text and binary, GloVe, fastText `.vec` and SENNA."""
 
-import codecs
 import logging
 import re
 from collections.abc import Iterable, Iterator
@@ -9,7 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from wordemb.corpora.files import Block, Location, TextStream, display_name, open_binary, open_text, read_chunks
+from wordemb.corpora.files import (
+    Block,
+    Location,
+    TextStream,
+    display_name,
+    find_codec,
+    open_binary,
+    open_text,
+    read_chunks,
+)
 from wordemb.errors import InputError
 from wordemb.vectors.table import SENNA, Vectors
 
@@ -66,7 +74,7 @@ def _check_dim(dim: int, name: str) -> int:
 
 
 def _read_binary(chunks: Iterable[bytes], dim: int, name: str, encoding: str) -> Iterator[Part]:
-    decode, rest, done = codecs.getdecoder(encoding), b"", 0
+    decode, rest, done = find_codec(encoding).decode, b"", 0
     for chunk in chunks:
         data, at, words, rows = rest + chunk, 0, [], []
         while 0 <= (space := data.find(b" ", at)) < len(data) - 4 * dim:

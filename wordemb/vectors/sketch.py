@@ -36,7 +36,9 @@ def _quantize(vectors: np.ndarray, levels: int) -> tuple[np.ndarray, np.ndarray,
 
 
 @kernel
-def _near_the_top(codes: np.ndarray, scales: np.ndarray, query: np.ndarray, count: int, slack: np.float32) -> np.ndarray:
+def _near_the_top(
+    codes: np.ndarray, scales: np.ndarray, query: np.ndarray, count: int, slack: np.float32
+) -> np.ndarray:
     """Rows whose estimate is within `slack` of the `count`-th best."""
     best = np.full(count, np.float32(-1e30))  # ascending
     rows, estimates = np.empty(len(codes), np.int32), np.empty(len(codes), np.float32)

@@ -219,6 +219,18 @@ class Vectors:
     def rank(self, key1: str, key2: str) -> int:
         return len(self.closer_than(key1, key2)) + 1
 
+    def evaluate(self, file: str | os.PathLike[str], **options: Any) -> dict[str, dict[str, Any]]:
+        """Scores on a similarity or analogy file. The options are `restrict_vocab` and `encoding`."""
+        from wordemb.vectors.evaluate import evaluate_vectors
+
+        return evaluate_vectors(self, file, **options)
+
+    def plot(self, words: Sequence[str], file: str | os.PathLike[str], topn: int = 10) -> None:
+        """Draw the words and their neighbours as a PNG, SVG, PDF or HTML file."""
+        from wordemb.vectors.plot import plot_neighbors
+
+        plot_neighbors(self, [words] if isinstance(words, str) else words, file, topn)
+
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         from wordemb.vectors.store import save_vectors
 
@@ -238,7 +250,9 @@ class Vectors:
         terms = _weigh(positive) + _weigh(negative, -1)
         if not terms:
             raise ValueError("a query needs at least one word or vector")
-        query = sum(weight * (self.get_vector(key, norm=True) if isinstance(key, str) else key) for key, weight in terms)
+        query = sum(
+            weight * (self.get_vector(key, norm=True) if isinstance(key, str) else key) for key, weight in terms
+        )
         if np.shape(query) != (self.vector_size,) or not np.isfinite(query).all():
             raise ValueError(f"a query vector must be {self.vector_size} finite numbers")
         return unit(np.asarray(query, np.float32)), {self.find_row(key, -1) for key, _ in terms if isinstance(key, str)}

@@ -26,7 +26,12 @@ def random_problem(settings, batches):
     length = batches * settings.recipe.batch + settings.window - 1
     words = random.integers(WORDS, size=length, dtype=np.int32)
     documents = np.cumsum(random.random(length) < 0.1, dtype=np.int32)
-    return weights, words, documents, random.integers(WORDS, size=(batches, settings.recipe.corruptions), dtype=np.int32)
+    return (
+        weights,
+        words,
+        documents,
+        random.integers(WORDS, size=(batches, settings.recipe.corruptions), dtype=np.int32),
+    )
 
 
 @pytest.mark.parametrize(("scorer", "dim", "window"), [("bilinear", 16, 3), ("bilinear", 31, 7), ("mlp", 16, 5)])

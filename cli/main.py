@@ -1,0 +1,54 @@
+"""Parse the command line, run the command, and turn users' mistakes into one line.
+
+Commands import the library when they run, so that `--help` and small queries start at once.
+"""
+
+import argparse
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from wordemb import __version__
+from wordemb.cli import models, queries, tagging, training
+from wordemb.errors import InputError, UnknownWordError
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    parser = _Parser(prog="wordemb", description="Train word embeddings, query them, and train and run taggers.")
+    parser.add_argument("--version", action="version", version=f"wordemb {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in (training, queries, tagging, models):
+        module.add_commands(commands)
+    if arguments and arguments[0] in commands.choices:  # options may then stand between file names
+        options = commands.choices[arguments[0]].parse_intermixed_args(arguments[1:])
+    else:
+        options = parser.parse_args(arguments or ["--help"])
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        status = options.run(options)
+        sys.stdout.flush()
+        return status or 0
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit complains
+        return 128 + 13
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except (InputError, UnknownWordError) as error:
+        message = str(error)
+    except OSError as error:
+        message = ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
+    except MemoryError:
+        message = "out of memory"
+    print(f"wordemb: {message}", file=sys.stderr)
+    return 1

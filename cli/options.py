@@ -1,0 +1,64 @@
+"""Options that several commands share."""
+
+import argparse
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from wordemb.errors import InputError
+
+Commands = Any  # argparse has no public name for what `add_subparsers` returns
+Run = Callable[[argparse.Namespace], int | None]
+
+
+def add_command(commands: Commands, name: str, run: Run, **defaults: Any) -> argparse.ArgumentParser:
+    """A command that is described by the docstring of `run`."""
+    parser = commands.add_parser(name, help=(run.__doc__ or "").partition("\n")[0], description=run.__doc__, **defaults)
+    parser.set_defaults(run=run)
+    common = parser.add_argument_group("common options")
+    common.add_argument("--encoding", default="utf-8", help="of text files without a byte-order mark (default: utf-8)")
+    common.add_argument("--threads", type=int, default=None, metavar="N", help="default: every core")
+    common.add_argument("--quiet", action="store_true", default=False, help="no progress or notes")
+    return parser
+
+
+def add_training_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the folder to write")
+    parser.add_argument("--overwrite", action="store_true", help="replace a model that is already there")
+    parser.add_argument("--epochs", type=int, metavar="N", help="default: more for less text")
+    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), help="default: a GPU if there is one")
+    parser.add_argument("--seed", type=int, metavar="N")
+
+
+def add_column_options(parser: argparse.ArgumentParser, *, labels: bool = True) -> None:
+    if labels:
+        parser.add_argument("--column", metavar="N|NAME", help="the labels, counting from 1, or upos or xpos")
+    parser.add_argument("--word-column", type=int, metavar="N", help="the words, counting from 1")
+
+
+def add_tagger_options(parser: argparse.ArgumentParser, meaning: str) -> None:
+    parser.add_argument("-m", "--model", action="append", required=True, help=meaning)
+    parser.add_argument("--tasks", type=lambda tasks: tasks.split(","), metavar="pos,ner", help="only these")
+
+
+def keywords(options: argparse.Namespace) -> dict[str, Any]:
+    """The options as arguments of a library function, whose own defaults fill in for those not given."""
+    return {name: value for name, value in vars(options).items() if name != "run"}
+
+
+def limit_threads(threads: int | None) -> None:
+    if threads is not None:
+        from threadpoolctl import threadpool_limits
+
+        from wordemb.threads import count_threads
+
+        threadpool_limits(count_threads(threads))
+
+
+def protect_inputs(output: str, inputs: Iterable[str]) -> None:
+    """Refuse to write over a file that the command reads, or over a model's own files."""
+    target = Path(output)
+    if output != "-" and target.is_file():
+        for path in map(Path, inputs):
+            if path.exists() and (path.samefile(target) or path.samefile(target.parent)):
+                raise InputError("is one of the inputs; choose another name for -o", output)
