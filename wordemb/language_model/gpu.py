@@ -21,7 +21,7 @@ from wordemb.language_model.stream import Stream, Windows
 from wordemb.language_model.weights import Weights, matrix_names
 from wordemb.threads import map_ahead
 
-MAX_WINDOWS_PER_UPDATE = 1 << 16
+MAX_WINDOWS_PER_UPDATE = 1 << 14
 # A small corpus takes smaller batches, so that it still gets this many updates.
 MIN_UPDATES = 2000
 

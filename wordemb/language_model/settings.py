@@ -19,7 +19,7 @@ class Recipe(NamedTuple):
 
 RECIPES = {
     "bilinear": Recipe(batch=64, corruptions=64, margin=0.3, rate=0.18, dense_rate=0.01, initial_scale=0.02),
-    "mlp": Recipe(batch=128, corruptions=4, margin=1.0, rate=0.3, dense_rate=0.02, initial_scale=0.1),
+    "mlp": Recipe(batch=128, corruptions=16, margin=0.1, rate=0.3, dense_rate=0.02, initial_scale=0.02),
 }
 
 
@@ -56,15 +56,17 @@ class Settings:
 
     @property
     def recipe(self) -> Recipe:
-        return RECIPES[self.scorer]
+        """Many passes over the same text do best with smaller steps."""
+        recipe = RECIPES[self.scorer]
+        return recipe._replace(rate=recipe.rate * min(1, 6 / (self.epochs or 1)) ** 0.7)
 
     def adapted(self, tokens: int) -> "Settings":
-        """A small corpus gets more passes and keeps rarer words."""
+        """A small corpus gets more passes, keeps rarer words, and loses fewer of its frequent ones."""
         epochs = min(100, max(1, round(6 * (36e6 / tokens) ** 0.3)))
         min_count = 1 if tokens < 2e4 else 2 if tokens < 1e6 else 3 if tokens < 1e7 else 5
         return replace(
             self,
             epochs=self.epochs or epochs,
             min_count=self.min_count or min_count,
-            sample=3e-5 if self.sample is None else self.sample,
+            sample=max(3e-5, 3e-5 * (36e6 / tokens) ** 0.4) if self.sample is None else self.sample,
         )

@@ -44,7 +44,7 @@ class Stream:
         self._thresholds = np.concatenate([np.zeros(-UNKNOWN), kept * _CERTAIN]).astype(np.int32)
         self.windows_per_step = float(counts @ kept) / self.blocks
 
-        # Each word fills a share of this table in proportion to a power of its count; corruptions are drawn from it evenly.
+        # Corruptions are drawn evenly from this table, which a word fills in proportion to a power of its count.
         shares = np.cumsum(counts**_NOISE_POWER)
         ends = np.rint(shares / shares[-1] * max(1 << 16, 16 * len(counts))).astype(np.int64)
         self.noise = np.repeat(np.arange(len(counts), dtype=np.int32), np.diff(ends, prepend=0))

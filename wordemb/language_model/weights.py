@@ -36,6 +36,9 @@ def initial_weights(settings: Settings, words: int) -> Weights:
         matrix *= deviation * 12**0.5
         matrix += mean - deviation * 3**0.5
         weights[f"{name}_squares"] = np.full(rows, _INITIAL_SQUARES, np.float32)
+    if settings.scorer == "mlp":
+        # Away from its corners hardtanh is linear, and the middle word's score cannot depend on the context.
+        weights["output"][1] = 1
     return weights
 
 

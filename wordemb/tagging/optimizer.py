@@ -1,4 +1,4 @@
-"""AdamW for tables and biases, and Muon for the convolutions."""
+"""AdamW, and Muon (Jordan et al., 2024) for the convolutions of a deep network."""
 
 import torch
 from torch import Tensor
@@ -6,38 +6,41 @@ from torch import Tensor
 from wordemb.tagging.network import Network
 from wordemb.tagging.settings import Recipe
 
+_MOMENTUM = 0.9
+
 
 class Optimizer:
     def __init__(self, network: Network, recipe: Recipe) -> None:
         self._network, self._recipe = network, recipe
-        named = dict(network.named_parameters())
-        tables = [named.pop(name) for name in list(named) if name.endswith("_table")]
-        self._matrices = [
-            named.pop(name) for name in list(named) if recipe.muon and named[name].ndim == 2 and name != "output.weight"
-        ]
+        tables, others, self._matrices = [], [], []
+        for name, weight in network.named_parameters():
+            if name.endswith("_table"):
+                tables.append(weight)
+            elif recipe.muon_rate and weight.ndim == 2 and weight is not network.output.weight:
+                self._matrices.append(weight)
+            else:
+                others.append(weight)
         self._momenta = [torch.zeros_like(matrix) for matrix in self._matrices]
-        self._rates = [recipe.feature_rate, recipe.rate]
-        self._adam = torch.optim.AdamW(
-            [{"params": tables}, {"params": list(named.values())}],
-            betas=(0.9, 0.98),
-            weight_decay=recipe.weight_decay,
-            fused=True,
-        )
+        groups = [{"params": tables}, {"params": others}]
+        self._adam = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=recipe.weight_decay, fused=True)
 
     @torch.no_grad()
     def step(self, share: float) -> None:
-        for group, rate in zip(self._adam.param_groups, self._rates):
+        """Apply and clear the gradients, at this share of the full rates."""
+        recipe = self._recipe
+        for group, rate in zip(self._adam.param_groups, (recipe.table_rate, recipe.rate)):
             group["lr"] = rate * share
         self._adam.step()
-        rate = self._recipe.muon * share
         for matrix, momentum in zip(self._matrices, self._momenta):
-            momentum.lerp_(matrix.grad, 0.1)
-            direction = _orthogonalize(matrix.grad.lerp(momentum, 0.9))
-            matrix.mul_(1 - rate * self._recipe.weight_decay).sub_(direction, alpha=rate)
+            assert matrix.grad is not None
+            momentum.lerp_(matrix.grad, 1 - _MOMENTUM)
+            direction = _orthogonalize(matrix.grad.lerp(momentum, _MOMENTUM))
+            matrix.sub_(direction.add_(matrix, alpha=recipe.weight_decay), alpha=recipe.muon_rate * share)
         self._network.zero_grad()
 
 
 def _orthogonalize(matrix: Tensor) -> Tensor:
+    """Newton-Schulz steps towards singular values of 1. torch's own Muon uses bfloat16, which many CPUs lack."""
     if matrix.shape[0] > matrix.shape[1]:
         return _orthogonalize(matrix.T).T
     matrix = matrix / (matrix.norm() + 1e-12)

@@ -77,7 +77,7 @@ def score(task: str, examples: Iterable[Example], predictions: Iterable[list[Any
 
 
 def score_file(location: Location, encoding: str = "utf-8") -> Tally:
-    """Compare a file's last two columns. As in conlleval, `-DOCSTART-` lines aside, accuracy is of the tags as written."""
+    """Compare a file's last two columns. As in conlleval, accuracy is of the tags as written."""
     tally = Tally()
     with open_text(location, encoding) as text:
         for rows in read_sentences(text):

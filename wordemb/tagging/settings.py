@@ -21,28 +21,32 @@ class Architecture:
 @dataclass(frozen=True)
 class Recipe:
     architecture: Architecture
-    positions: int = 2_600_000  # tokens to train on, a sentence counting once per predicate; sets the epochs
+    positions: int = 1_900_000  # tokens to train on, a sentence counting once per predicate; sets the epochs
     batch: int = 800
-    rate: float = 4e-3
-    feature_rate: float = 2e-2
-    weight_decay: float = 0.05
-    input_dropout: float = 0.2
-    hidden_dropout: float = 0.2
+    rate: float = 5e-3
+    table_rate: float = 6e-2
+    muon_rate: float = 0  # for the convolutions; 0 leaves them to AdamW
+    weight_decay: float = 0.15
+    input_dropout: float = 0.25
+    hidden_dropout: float = 0.15
     word_dropout: float = 0.3
-    min_count: int = 2
-    muon: float = 0
+    min_count: int = 2  # rarer words and affixes have no row
 
     def epochs(self, positions: int) -> int:
-        return min(60, max(5, round(self.positions / positions)))
+        return min(40, max(5, round(self.positions / positions)))
 
 
 _WINDOW = Recipe(Architecture())
+# Muon's extra products are worth a point or two of F1 to this deeper network, and nothing to the others.
 _ROLES = Recipe(
     Architecture(hidden=128, dilations=(1, 2, 4, 1), max_distance=24),
-    positions=7_000_000,
+    positions=6_000_000,
     batch=1500,
-    input_dropout=0.1,
-    hidden_dropout=0.0,
+    table_rate=2e-2,
+    muon_rate=0.04,
+    weight_decay=0.1,
+    input_dropout=0.15,
+    hidden_dropout=0.05,
 )
 _RECIPES = {"fast": {"pos": _WINDOW, "chunk": _WINDOW, "ner": _WINDOW, "srl": _ROLES}}
 

@@ -28,7 +28,7 @@ _PAGE = """<!doctype html>
 
 
 def plot_neighbors(vectors: Vectors, words: Sequence[str], file: str | os.PathLike[str], topn: int = 10) -> None:
-    """Write a PNG, SVG, PDF or self-contained page, as the file's name says. Each word's neighbours share its colour."""
+    """Write a PNG, SVG, PDF or self-contained page, as the file's name says. Neighbours share their word's colour."""
     suffix = Path(file).suffix.lower()
     if suffix not in _FORMATS:
         raise InputError(f"the name must end in one of {', '.join(_FORMATS)}", file)

@@ -1,0 +1,33 @@
+"""Run the benchmarks, whole or by part, and rewrite their tables in docs/benchmarks.md."""
+
+import argparse
+from importlib import import_module
+
+from benchmarks.harness import WORK, publish
+
+DEFAULT = {
+    "embeddings": "embeddings",
+    "full": "embeddings",
+    "queries": "queries",
+    "dump": "queries",
+    "taggers": "taggers",
+}
+LONG = {
+    "fasttext": "embeddings",
+    "full_quality": "embeddings",
+    "scale": "embeddings",
+    "loading": "queries",
+    "without_table": "taggers",
+    "spacy": "taggers",
+    "gpu": "gpu",
+}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("parts", nargs="*", help=f"default: {' '.join(DEFAULT)}; also: {' '.join(LONG)}")
+modules = DEFAULT | LONG
+parts = parser.parse_args().parts or list(DEFAULT)
+if unknown := set(parts) - set(modules):
+    parser.error(f"no such part: {', '.join(unknown)}")
+WORK.mkdir(parents=True, exist_ok=True)
+for part in parts:
+    publish(part, getattr(import_module(f"benchmarks.{modules[part]}"), part)())

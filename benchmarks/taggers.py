@@ -1,0 +1,111 @@
+"""The fast taggers against python-crfsuite and spaCy."""
+
+import json
+from functools import cache
+from itertools import islice
+from pathlib import Path
+
+from benchmarks.embeddings import full_table
+from benchmarks.harness import WORK, Timed, data, peer, score, shards, table, wordemb
+from wordemb import load_vectors
+from wordemb.corpora.documents import read_documents
+from wordemb.corpora.labelled import read_labelled
+from wordemb.corpora.running_text import split_sentences
+from wordemb.corpora.spans import spans_to_tags, tags_to_spans
+from wordemb.tagging import scoring
+
+# task: title, train, dev, test
+SETS = {
+    "ner": ("CoNLL-2003 F1", "conll2003/train.txt", "conll2003/dev.txt", "conll2003/test.txt"),
+    "chunk": ("CoNLL-2000 F1", "conll2000/train.txt", None, "conll2000/test.txt"),
+    "pos": (
+        "EWT UPOS",
+        "ud-ewt/en_ewt-ud-train.conllu.gz",
+        "ud-ewt/en_ewt-ud-dev.conllu",
+        "ud-ewt/en_ewt-ud-test.conllu",
+    ),
+    "srl": ("EWT SRL F1", "propbank-ewt/train.conll", "propbank-ewt/dev.conll", "propbank-ewt/test.conll"),
+}
+_ARTICLES = 700
+
+
+def train(task: str, model: str, *options: object) -> Timed:
+    _, train_file, dev_file, _ = SETS[task]
+    dev = ["--dev", data(dev_file)] if dev_file else []
+    return wordemb("train-tagger", data(train_file), "--task", task, *dev, "-o", model, "--overwrite", *options)
+
+
+@cache
+def ours(task: str, pretrained: bool = True) -> tuple[float, float]:
+    """The test score, and the seconds of training."""
+    full_table()
+    model = task if pretrained else "bare"
+    run = train(task, model, "--device", "cpu", *(["--embeddings", "full"] if pretrained else []))
+    return score(model, data(SETS[task][3]), task), run.seconds
+
+
+def as_json(task: str, file: str) -> Path:
+    examples, path = read_labelled(data(file), task).examples, WORK / f"{task}-{Path(file).name}.json"
+    tagged = [(tokens, labels if task == "pos" else spans_to_tags(labels, len(tokens))) for tokens, labels in examples]
+    path.write_text(json.dumps(tagged))
+    return path
+
+
+def as_words(sentences: list[list[str]], name: str) -> Path:
+    (WORK / name).write_text("".join("\n".join(tokens) + "\n\n" for tokens in sentences), "utf-8")
+    return WORK / name
+
+
+def score_peer(script: str, model: str, task: str) -> float:
+    examples = read_labelled(data(SETS[task][3]), task).examples
+    output = peer(script, "tag", model, as_words([example.tokens for example in examples], "test.txt")).output
+    tags = [[line.rpartition("\t")[2] for line in sentence.split("\n")] for sentence in output.split("\n\n")[:-1]]
+    return scoring.score(task, examples, tags if task == "pos" else map(tags_to_spans, tags)).scores()["f1"]
+
+
+@cache
+def wikipedia_words() -> tuple[Path, int]:
+    articles = (f"{text}\n\n" for text in islice(read_documents(shards(7)[-1], "utf-8", 1, 0), _ARTICLES))
+    sentences = [sentence.tokens for some in split_sentences(articles) for sentence in some]
+    return as_words(sentences, "wikipedia.txt"), sum(map(len, sentences))
+
+
+def race_tagging(name: str, script: str, model: str) -> str:
+    """Whole commands, NER, one core each."""
+    ours("ner")
+    path, tokens = wikipedia_words()
+    mine, other = wordemb("tag", "-m", "ner", path, "--threads", 1), peer(script, "tag", model, path)
+    rates = f"wordemb {tokens / mine.seconds / 1e3:,.0f}k tokens/s, {name} {tokens / other.seconds / 1e3:,.0f}k"
+    return f"Tagging {tokens:,} tokens of Wikipedia for entities: {rates}, **{other.seconds / mine.seconds:.1f}x**.\n"
+
+
+def taggers() -> str:
+    full_table()
+    wordemb("train-tagger", data(SETS["ner"][2]), "--task", "ner", "--epochs", 1, "-o", "warm-tagger", "--overwrite")
+    vectors, rows = load_vectors(WORK / "full"), []
+    for task, (title, train_file, _, test_file) in SETS.items():
+        tokens = [token for example in read_labelled(data(test_file), task).examples for token in example.tokens]
+        unknown = sum(token not in vectors for token in tokens) / len(tokens)
+        row = [title, "{:.2f} ({:.0f} s)".format(*ours(task)), "", f"{unknown:.1%}"]
+        if task != "srl":
+            seconds = peer("crf", "train", as_json(task, train_file), f"{task}.crf").seconds
+            row[2] = f"{score_peer('crf', f'{task}.crf', task):.2f} ({seconds:.0f} s)"
+        rows.append(row)
+    header = ["Test set", "wordemb", "python-crfsuite", "Tokens without a row"]
+    return table(header, rows) + "\n" + race_tagging("python-crfsuite", "crf", "ner.crf")
+
+
+def without_table() -> str:
+    return table(
+        ["Test set", "No pretrained table"],
+        [[SETS[task][0], "{:.2f} ({:.0f} s)".format(*ours(task, False))] for task in SETS],
+    )
+
+
+def spacy() -> str:
+    seconds = peer("spacy_ner", "train", *(as_json("ner", str(file)) for file in SETS["ner"][1:3]), "spacy").seconds
+    rows = [
+        ["wordemb", "{:.2f} ({:.0f} s)".format(*ours("ner"))],
+        ["spaCy CNN", f"{score_peer('spacy_ner', 'spacy', 'ner'):.2f} ({seconds:.0f} s)"],
+    ]
+    return table(["System", SETS["ner"][0]], rows) + "\n" + race_tagging("spaCy", "spacy_ner", "spacy")
