@@ -101,7 +101,7 @@ def embeddings() -> str:
         ],
         [
             "`--scorer mlp --window 11 --dim 50`, one epoch",
-            f"{training_rate(mlp) / 1e6:.2f}M words/s; held-out ranking {rankings[0]} at the first report, {rankings[-1]} at the end",
+            f"{training_rate(mlp) / 1e6:.2f}M words/s; held-out ranking {rankings[0]}, later {rankings[-1]}",
         ],
     ]
     return (

@@ -52,8 +52,10 @@ class Layout:
         )
         self.width = min(widths) if self.ragged else max(widths, key=lambda width: (widths[width], width), default=1)
         sentences = [[row for row in rows if len(row) >= self.width] for rows in sentences]
-        self.columns = [[row[column] for rows in sentences for row in rows] for column in range(self.width)]
         self.indices = {column for column in range(self.width) if self.width > 1 and _counts_up(sentences, column)}
+        if 0 in self.indices:
+            sentences = [[row for row in rows if row[0].isdigit()] for rows in sentences]
+        self.columns = [[row[column] for rows in sentences for row in rows] for column in range(self.width)]
         self.conllu = self.tabbed and self.width == len(CONLLU_NAMES) and 0 in self.indices and not self.ragged
         if self.conllu:
             self.names = CONLLU_NAMES

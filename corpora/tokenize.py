@@ -21,7 +21,7 @@ _WORD = "|".join(
         r"[\p{Katakana}ー]+",
         rf"{_LETTER}+",
         r"\.{2,}|-{2,}",
-        r"\n|\S\p{M}*",
+        r"\n|[^\s\x1c-\x1f]\p{M}*",
     ]
 )
 

@@ -1,0 +1,114 @@
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+import wordemb
+from wordemb import InputError
+from wordemb.language_model import gpu, train
+from wordemb.language_model.run import Run
+
+OPTIONS = {"dim": 16, "threads": 1, "quiet": True, "device": "cpu"}
+
+
+def share_of_neighbors_on_topic(vectors):
+    return np.mean([near[0] == word[0] for word in vectors for near, _ in vectors.most_similar(word, topn=5)])
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("scorer", ["bilinear", "mlp"])
+def test_words_of_a_topic_end_up_together(topic_lines, scorer, threads):
+    options = OPTIONS | {"threads": threads, "scorer": scorer, "hidden": 21, "epochs": 10, "subwords": False}
+    vectors = wordemb.train_embeddings(topic_lines, **options)
+    assert vectors.training["held_out_ranking"] > 70  # chance is 50; a quarter of the corruptions are on topic
+    assert share_of_neighbors_on_topic(vectors) > 0.95
+
+
+@pytest.mark.parametrize("scorer", ["bilinear", "mlp"])
+def test_torch_trainer_with_colliding_rows(topic_lines, monkeypatch, device, scorer):
+    monkeypatch.setattr(train, "_make_trainer", lambda *parts: gpu.TorchTrainer(*parts[:-1], device))
+    monkeypatch.setattr(gpu, "MIN_UPDATES", 100)  # some 500 windows an update, over 64 words
+    vectors = wordemb.train_embeddings(topic_lines, scorer=scorer, epochs=10, subwords=False, **OPTIONS)
+    assert vectors.training["held_out_ranking"] > 70
+    assert share_of_neighbors_on_topic(vectors) > 0.95
+
+
+def test_windows_stay_inside_documents(topic_lines):
+    words = " ".join(topic_lines).split()
+    assert share_of_neighbors_on_topic(wordemb.train_embeddings(words, epochs=5, subwords=False, **OPTIONS)) < 0.5
+
+
+def test_vocabulary_limits():
+    corpus = ["a a a a b b b c c d"]
+    assert list(wordemb.train_embeddings(corpus, min_count=2, **OPTIONS)) == ["a", "b", "c"]
+    assert list(wordemb.train_embeddings(corpus, max_vocab=2, **OPTIONS)) == ["a", "b"]
+    assert wordemb.train_embeddings(corpus, max_words=6, **OPTIONS).counts.tolist() == [4, 2]
+
+
+def test_further_training_keeps_old_words_and_places_new_ones(vectors, topic_lines, tmp_path):
+    vectors.save(tmp_path / "first")
+    more = [line.replace("amw", "anew") for line in topic_lines if line[0] == "a"]
+    later = wordemb.train_embeddings(more, init=tmp_path / "first", epochs=5, subwords=False, **OPTIONS)
+    assert set(later) == {*vectors, "anew"}
+    assert share_of_neighbors_on_topic(later) > 0.95
+    with pytest.raises(InputError, match="--dim is 8"):
+        wordemb.train_embeddings(more, init=vectors, dim=8)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("", {}, "input.txt: holds no text"),
+        ('{"text": "a b"}\n{', {}, "input.txt:2"),
+        ("a b", {"min_count": 5}, "--min-count"),
+        ("a b", {"window": 4}, "odd"),
+        ("a b", {"dim": 10**9}, "--dim"),
+    ],
+)
+def test_bad_input_leaves_nothing_behind(write, tmp_path, text, options, message):
+    with pytest.raises(InputError, match=message):
+        wordemb.train_embeddings(write(text), tmp_path / "model", **OPTIONS | options)
+    assert [path.name for path in tmp_path.iterdir()] == ["input.txt"]
+
+
+def test_an_interrupted_run_resumes_only_as_itself(write, topic_lines, tmp_path, monkeypatch, device):
+    corpus, model, options = write("\n".join(topic_lines)), tmp_path / "model", OPTIONS | {"epochs": 5}
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        save = Run.save
+        patch.setattr(Run, "save", lambda *parts: (save(*parts), signal.raise_signal(signal.SIGINT)))
+        wordemb.train_embeddings(corpus, model, checkpoint_every=0, **options)
+    for other, changes, message in [
+        (corpus, {}, "continue it with --resume"),
+        (corpus, {"resume": True, "epochs": 6}, "had --epochs 5"),
+        (write("other text", "other.txt"), {"resume": True}, "another corpus"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            wordemb.train_embeddings(other, model, **options | changes)
+    resumed = wordemb.train_embeddings(corpus, model, resume=True, **options | {"device": device})
+    assert share_of_neighbors_on_topic(resumed) > 0.95
+    assert not (tmp_path / "model.partial").exists()
+
+
+def test_a_run_killed_twice_and_terminated_gives_the_same_bytes(write, topic_lines, tmp_path):
+    corpus, checkpoint = write("\n".join(topic_lines)), tmp_path / "broken.partial" / "checkpoint.safetensors"
+    wordemb.train_embeddings(corpus, tmp_path / "whole", epochs=100, **OPTIONS)
+    command = [sys.executable, "-m", "wordemb", "train", corpus, "-o", "broken", "--resume", "--quiet"]
+    command += ["--dim", "16", "--epochs", "100", "--threads", "1", "--device", "cpu"]
+
+    def saved():
+        return checkpoint.stat().st_mtime_ns if checkpoint.exists() else None
+
+    for stop in (signal.SIGKILL, signal.SIGKILL, signal.SIGTERM):
+        before = saved()
+        with subprocess.Popen([*command, "--checkpoint-every", "0"], cwd=tmp_path) as process:
+            while saved() == before and process.poll() is None:
+                time.sleep(0.01)
+            process.send_signal(stop)
+        assert process.returncode in (-signal.SIGKILL, 128 + signal.SIGTERM)
+        assert not (tmp_path / "broken").exists()
+    subprocess.run(command, cwd=tmp_path, check=True)
+    for file in (tmp_path / "whole").iterdir():
+        assert (tmp_path / "broken" / file.name).read_bytes() == file.read_bytes(), file.name
