@@ -48,7 +48,8 @@ def train(options: argparse.Namespace) -> None:
         raise wordemb.InputError("name a corpus, as in: wordemb train wikipedia:simple -o MODEL")
     from wordemb.corpora.sources import Names
 
-    vectors = wordemb.train_embeddings(**keywords(options) | {"corpus": Names(options.corpus)})
+    options.corpus = Names(options.corpus)
+    vectors = wordemb.train_embeddings(**keywords(options))
     if not options.quiet:
         print(f"saved {len(vectors):,} vectors; try: wordemb neighbors -m {options.output}", file=sys.stderr)
 

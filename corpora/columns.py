@@ -1,6 +1,6 @@
 """Stream a column file or CoNLL-U as passages of whole sentences, keeping every line."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
 from typing import NamedTuple
@@ -85,39 +85,42 @@ def read_passages(blocks: Iterator[Block], layout: Layout, name: str) -> Iterato
 
 
 def _find_tokens(passage: Passage, name: str) -> None:
-    layout, tokens, edges = passage.layout, passage.tokens, passage.edges
-    add_token, add_line = tokens.append, passage.token_lines.append
+    """Most lines simply start with their token. Those are taken in runs, and only the others are looked at."""
+    layout, lines, tokens, edges = passage.layout, passage.lines, passage.tokens, passage.edges
     separator, other = ("\t", " ") if layout.tabbed else (" ", "\t")
-    simple = layout.word == 0 and layout.header is None
+    starts = [line.partition(separator)[0] for line in lines]
+    if layout.word > 0 or layout.header is not None:
+        unusual: Iterable[int] = range(len(lines))
+    else:
+        unusual = [place for place, start in enumerate(starts) if not start or start[0] in "#-" or other in start]
 
     def end_sentence(whole: bool = True) -> None:
         edges.extend(range(edges[-1] + MAX_SENTENCE, len(tokens), MAX_SENTENCE))
         if whole and len(tokens) > edges[-1]:
             edges.append(len(tokens))
 
-    for place, line in enumerate(passage.lines):
-        token = line.partition(separator)[0]
-        if not (simple and token and token[0] not in "#-" and other not in token):
-            fields = layout.split(line)
-            if not fields:
-                end_sentence()
-                continue
-            if DOCUMENT_START in fields[: layout.word + 1]:
-                end_sentence()
-                passage.document_lines.append(place)
-                continue
-            if line[0] == "#" and layout.is_comment(line, len(tokens) == edges[-1]):
-                continue
-            if line.rstrip(" \t") == layout.header and len(tokens) == edges[-1]:
-                passage.header_lines.append(place)
-                continue
-            if 0 in layout.indices and ("-" in fields[0] or "." in fields[0]):  # a range or an empty node
-                continue
-            if len(fields) <= layout.word or (layout.conllu and line.rstrip(" \t").count("\t") != layout.width - 1):
-                raise InputError(
-                    f"expected {layout.width} columns, not {len(fields)}", name, passage.first_line + place
-                )
-            token = fields[layout.word]
-        add_token(token)
-        add_line(place)
+    done = 0
+    for place in (*unusual, len(lines)):
+        tokens += starts[done:place]
+        passage.token_lines += range(done, place)
+        if place == len(lines):
+            break
+        done, line = place + 1, lines[place]
+        fields, opens_sentence = layout.split(line) if line else [], len(tokens) == edges[-1]
+        if not fields:
+            end_sentence()
+        elif DOCUMENT_START in fields[: layout.word + 1]:
+            end_sentence()
+            passage.document_lines.append(place)
+        elif opens_sentence and line.rstrip(" \t") == layout.header:
+            passage.header_lines.append(place)
+        elif line[0] == "#" and layout.is_comment(line, opens_sentence):
+            continue
+        elif 0 in layout.indices and ("-" in fields[0] or "." in fields[0]):
+            continue  # a range or an empty node
+        elif len(fields) <= layout.word or (layout.conllu and line.rstrip(" \t").count("\t") != layout.width - 1):
+            raise InputError(f"expected {layout.width} columns, not {len(fields)}", name, passage.first_line + place)
+        else:
+            tokens.append(fields[layout.word])
+            passage.token_lines.append(place)
     end_sentence(whole=False)

@@ -121,7 +121,7 @@ def _read_json_lines(text: TextStream) -> Iterator[Document]:
 def _read_table(text: TextStream, delimiter: str) -> Iterator[Document]:
     csv.field_size_limit(MAX_LINE_LENGTH)
     # In tab-separated text a quotation mark is usually just that.
-    quoting = csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL
+    quoting: Any = csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL
     rows = csv.reader((line + "\n" for _, line in text.lines()), delimiter=delimiter, quoting=quoting)
     try:
         header = next(rows)

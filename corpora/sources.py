@@ -70,7 +70,7 @@ def _is_name(item: object) -> bool:
     return bool(item.strip("./")) and (os.path.exists(item) or bool(like_a_path and not spaced))  # noqa: PTH110
 
 
-def _read_iterable(items: Iterable[object], skip: int) -> Generator[Document, None, None]:
+def _read_iterable(items: Iterable[Any], skip: int) -> Generator[Document, None, None]:
     for number, item in enumerate(islice(items, skip, None), skip + 1):
         if not isinstance(item, str):
             item = list(item) if isinstance(item, list | tuple) else [item]

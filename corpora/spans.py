@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 # The prefixes of a span's first, inner and last token, and of a span of one token.
-SCHEMES = {"iob1": "IIII", "iob2": "BIIB", "bioes": "BIES", "bilou": "BILU"}
+SCHEMES = {"iob1": tuple("IIII"), "iob2": tuple("BIIB"), "bioes": tuple("BIES"), "bilou": tuple("BILU")}
 PREFIXED_TAG = re.compile(r"([BIESLUM])(?:[-_](.+))?")
 BRACKET = re.compile(r"(?:\(([^()*]+))?(\*?)(\)?)")
 VERB = "V"

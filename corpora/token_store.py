@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -34,7 +35,7 @@ class TokenStore:
         self._state_file = folder / "state.json"
         folder.mkdir(exist_ok=True)
         fresh = {"cursor": Cursor(), "checksums": [], "lengths": [], "tokens": 0, "filled": False}
-        self._state = json.loads(self._state_file.read_bytes()) if self._state_file.exists() else fresh
+        self._state: dict[str, Any] = json.loads(self._state_file.read_bytes()) if self._state_file.exists() else fresh
 
     @property
     def tokens(self) -> int:

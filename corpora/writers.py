@@ -52,9 +52,9 @@ def append_columns(passage: Passage, labels: Labels, scheme: str) -> str:
         passage.token_lines, columns[0] if len(columns) == 1 else map(separator.join, zip(*columns))
     ):
         lines[place] = f"{lines[place].rstrip(_BLANKS)}{separator}{cells}"
-    for places, cells in ((passage.document_lines, ["O"] * len(labels)), (passage.header_lines, list(labels))):
+    for places, fillers in ((passage.document_lines, ["O"] * len(labels)), (passage.header_lines, list(labels))):
         for place in places:
-            lines[place] = separator.join([lines[place].rstrip(_BLANKS), *cells])
+            lines[place] = separator.join([lines[place].rstrip(_BLANKS), *fillers])
     return passage.newline.join(lines) + passage.newline
 
 

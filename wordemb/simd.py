@@ -11,13 +11,17 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import extending, njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
-kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
+kernel = njit(**_OPTIONS)
 # For kernels that allocate nothing. Counting references to a dozen arrays would cost more than their arithmetic.
-lean_kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy", _nrt=False)
+_LEAN_OPTIONS: dict[str, Any] = {**_OPTIONS, "_nrt": False}
+lean_kernel = njit(**_LEAN_OPTIONS)
+# An intrinsic is defined on types and called on values, which a type checker cannot follow.
+intrinsic: Callable[[Any], Any] = extending.intrinsic
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _FAST = ("fast",)
@@ -180,6 +184,23 @@ def bits_above(typing: Any, row: Any, threshold: Any) -> Any:
         return bits
 
     return (types.int64(row, threshold), generate) if row.width <= 64 else None
+
+
+@intrinsic
+def dot_bytes(typing: Any, rows: Any, index: Any, shorts: Any) -> Any:
+    """The dot product of an int16 array and a row whose bytes, a multiple of 16, are read as int8."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        size, ints = rows.dtype.size, ir.VectorType(_INT, 16)
+        starts = _address(context, builder, signature, arguments), context.make_array(shorts)(context, builder, arguments[2]).data
+        sides = [builder.bitcast(start, ir.VectorType(ir.IntType(bits), 16).as_pointer()) for start, bits in zip(starts, (8, 16))]
+        sums = ints(None)
+        for part in range(size // 16):
+            left, right = (builder.sext(builder.load(builder.gep(side, [_INT(part)]), align=1), ints) for side in sides)
+            sums = builder.add(sums, builder.mul(left, right))
+        return _call(builder, "llvm.vector.reduce.add.v16i32", _INT, [sums])
+
+    return types.int32(rows, index, shorts), generate
 
 
 @intrinsic

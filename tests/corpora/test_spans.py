@@ -1,4 +1,5 @@
 import random
+from itertools import pairwise
 
 import pytest
 from seqeval.metrics.sequence_labeling import get_entities
@@ -11,8 +12,8 @@ def test_spans_survive_every_scheme():
     for _ in range(300):
         cuts = sorted(generator.sample(range(13), 6))
         spans = [
-            Span(*ends, generator.choice(["A", "R-B"])) for ends in zip(cuts, cuts[1:]) if generator.random() < 0.7
-        ]  # noqa: RUF007
+            Span(*ends, generator.choice(["A", "R-B"])) for ends in pairwise(cuts) if generator.random() < 0.7
+        ]
         for scheme in SCHEMES:
             assert tags_to_spans(spans_to_tags(spans, 12, scheme)) == spans
         assert brackets_to_spans(spans_to_brackets(spans, 12)) == spans

@@ -67,7 +67,7 @@ class Stream:
     def _thin(self, parts: list[np.ndarray], random: np.random.Generator) -> Windows:
         ids = np.concatenate([piece for part in parts for piece in (part, np.full(1, BOUNDARY, np.int32))])
         batch, overlap = self._settings.recipe.batch, self._settings.window - 1
-        words, documents = _subsample(ids, self._thresholds, random.integers(1 << 62), batch, overlap)
+        words, documents = _subsample(ids, self._thresholds, int(random.integers(1 << 62)), batch, overlap)
         return Windows(words, documents, len(words[overlap:]) // batch, int(random.integers(1 << 62)))
 
 

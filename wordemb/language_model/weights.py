@@ -16,7 +16,7 @@ def initial_weights(settings: Settings, words: int) -> Weights:
     dim, positions, hidden = settings.dim, settings.window - 1, settings.hidden
     scale = settings.recipe.initial_scale
     # name: rows, width, mean, standard deviation
-    plans = {
+    plans: dict[str, dict[str, tuple[int, int, float, float]]] = {
         "bilinear": {
             "lookup": (words, dim, 0, scale),
             "middle": (words, dim, 0, scale),

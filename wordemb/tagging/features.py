@@ -13,7 +13,7 @@ from wordemb.vectors.table import Vectors
 
 SLOTS = ("word", "shape", "prefix1", "prefix2", "prefix3", "suffix1", "suffix2", "suffix3", "suffix4")
 _DIGIT = re.compile(r"\d")
-_LONG_RUN = re.compile(r"(.)\1\1+")
+_LONG_RUN = re.compile(r"(.)(?=\1\1)")
 
 
 class _CharacterClasses(dict[int, str]):
@@ -31,7 +31,7 @@ def describe(token: str) -> tuple[str, ...]:
     """A value for each of `SLOTS`. The shape of `McDonald's` is `XxXxx'x`."""
     word = _DIGIT.sub("0", normalize(token))
     cased = unicodedata.normalize("NFKC", token) if word.islower() else word
-    shape = _LONG_RUN.sub(r"\1\1", cased[:100].translate(_CLASSES))[:10]
+    shape = _LONG_RUN.sub("", cased[:100].translate(_CLASSES))[:10]
     return word, shape, word[:1], word[:2], word[:3], word[-1:], word[-2:], word[-3:], word[-4:]
 
 

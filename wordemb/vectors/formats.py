@@ -54,7 +54,8 @@ def read_senna(folder: Path, encoding: str) -> Vectors:
         rows = [(number, line) for number, line in text.lines() if line.strip()]
     if len(rows) != len(words) or not rows:
         raise InputError(f"{len(rows):,} vectors for the {len(words):,} words of words.lst", text.name)
-    vectors = _parse_numbers(*zip(*rows), len(rows[0][1].split()), text.name)
+    line_numbers, lines = zip(*rows)
+    vectors = _parse_numbers(line_numbers, lines, len(lines[0].split()), text.name)
     return _assemble([(words, vectors)], None, text.name, SENNA)
 
 

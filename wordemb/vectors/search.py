@@ -8,7 +8,7 @@ import numpy as np
 if TYPE_CHECKING:
     from wordemb.vectors.sketch import Sketch
 
-_TILE_SCORES = 1 << 19
+_TILE_SCORES = 1 << 18
 _QUERIES_PER_PASS = 1024
 # Loading the int8 kernel costs about as much as this many floats scanned, so it waits until they have been.
 _FLOATS_BEFORE_SKETCH = 2_000_000_000
@@ -58,10 +58,15 @@ class Searcher:
 
     def nearest_many(self, queries: np.ndarray, count: int, limit: int) -> tuple[np.ndarray, np.ndarray]:
         """`nearest` for each row of `queries`."""
-        passes = [
-            self._scan(queries[start : start + _QUERIES_PER_PASS], min(count, limit), limit)
-            for start in range(0, len(queries), _QUERIES_PER_PASS)
-        ]
+        from threadpoolctl import threadpool_limits
+
+        from wordemb.threads import map_ahead
+
+        # BLAS lends its threads to whole passes, so that the filtering is spread over them too.
+        with threadpool_limits(1, "blas") as limits:
+            threads = max(1, min(limits.get_original_num_threads()["blas"] or 1, len(queries) // 64))
+            parts = np.array_split(queries, max(threads, -(-len(queries) // _QUERIES_PER_PASS)))
+            passes = list(map_ahead(lambda part: self._scan(part, min(count, limit), limit), parts, threads))
         return np.concatenate([rows for rows, _ in passes]), np.concatenate([cosines for _, cosines in passes])
 
     def _scan(self, queries: np.ndarray, count: int, limit: int) -> tuple[np.ndarray, np.ndarray]:

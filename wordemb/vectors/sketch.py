@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wordemb.simd import kernel
+from wordemb.simd import as_rows, dot_bytes, kernel
 from wordemb.vectors.search import lengths, unit
 
 _LANES = 16
@@ -25,7 +25,7 @@ class Sketch:
         codes[: len(query)], scale, error = _quantize(query, 2047)
         # By Cauchy-Schwarz no estimate is off by more than the two rounding errors together.
         slack = 2 * (self._error + error * (1 + self._error) + 1e-5) / scale
-        return _near_the_top(self._codes[:limit], self._scales, codes, count, np.float32(slack))
+        return _near_the_top(as_rows(self._codes[:limit].view(np.float32)), self._scales, codes, count, np.float32(slack))
 
 
 def _quantize(vectors: np.ndarray, levels: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -44,10 +44,7 @@ def _near_the_top(
     rows, estimates = np.empty(len(codes), np.int32), np.empty(len(codes), np.float32)
     kept = 0
     for row in range(len(codes)):
-        product = np.int32(0)
-        for column in range(codes.shape[1]):
-            product = np.int32(product + np.int32(codes[row, column]) * np.int32(query[column]))
-        estimate = np.float32(product) * scales[row]
+        estimate = np.float32(dot_bytes(codes, row, query)) * scales[row]
         if estimate >= best[0] - slack:
             rows[kept], estimates[kept] = row, estimate
             kept += 1

@@ -4,12 +4,13 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from wordemb.corpora.normalize import normalize
+from wordemb.corpora.normalize import NORMALIZATION, normalize
 from wordemb.errors import UnknownWordError, check_range
 from wordemb.vectors.search import Searcher, unit
 from wordemb.vectors.subwords import Subwords
@@ -19,6 +20,8 @@ Keys = Key | Iterable[Key | tuple[Key, float]] | None
 Neighbors = list[tuple[str, float]]
 
 SENNA = "senna"
+# The first look-ups scan the list, since indexing it takes longer than a whole query.
+_SCANS = 8
 _NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)*")
 
 
@@ -46,6 +49,7 @@ class Vectors:
         self.network = network or {}
         self.training = dict(training or {})
         self._searcher = Searcher(self.vectors)
+        self._scans_left = _SCANS
 
     @cached_property
     def key_to_index(self) -> dict[str, int]:
@@ -73,6 +77,10 @@ class Vectors:
 
     def find_row(self, word: str, default: int) -> int:
         """The row of the word as it is spelt, or else of its normalised spelling."""
+        if self._scans_left > 0 and self.normalization == NORMALIZATION:
+            self._scans_left -= 1
+            with suppress(ValueError):
+                return self.index_to_key.index(normalize(word))
         rows = self.key_to_index
         row = rows.get(word)
         if row is None and self.normalization is None:
@@ -112,7 +120,7 @@ class Vectors:
         if len(unknown := np.flatnonzero(rows < 0)):
             from wordemb.vectors.unknown import guess_vectors
 
-            result[unknown] = guess_vectors(self, [tokens[index] for index in unknown])
+            result[unknown] = guess_vectors(self, [tokens[index] for index in unknown.tolist()])
         return result
 
     def suggest(self, word: str, count: int = 3) -> list[str]:
