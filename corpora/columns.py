@@ -63,7 +63,10 @@ def read_live(text: TextStream, word_column: int | None = None) -> Iterator[Pass
         )
         if ended or len(lines) > MAX_SENTENCE or len(sample) > SAMPLE_CHARACTERS:
             break
-    return read_passages(chain(seen, blocks), Layout(sample, text.name, word_column), text.name)
+    layout = Layout(sample, text.name, word_column)
+    if word_column is None and layout.is_prose():
+        raise InputError("this looks like running text; pass --text, or --word-column if it is columns", text.name)
+    return read_passages(chain(seen, blocks), layout, text.name)
 
 
 def read_passages(blocks: Iterator[Block], layout: Layout, name: str) -> Iterator[Passage]:
@@ -87,7 +90,7 @@ def read_passages(blocks: Iterator[Block], layout: Layout, name: str) -> Iterato
 def _find_tokens(passage: Passage, name: str) -> None:
     """Most lines simply start with their token. Those are taken in runs, and only the others are looked at."""
     layout, lines, tokens, edges = passage.layout, passage.lines, passage.tokens, passage.edges
-    separator, other = ("\t", " ") if layout.tabbed else (" ", "\t")
+    separator, other = ("\t", " ") if layout.tabbed or layout.width == 1 else (" ", "\t")
     starts = [line.partition(separator)[0] for line in lines]
     if layout.word > 0 or layout.header is not None:
         unusual: Iterable[int] = range(len(lines))
@@ -99,7 +102,7 @@ def _find_tokens(passage: Passage, name: str) -> None:
         if whole and len(tokens) > edges[-1]:
             edges.append(len(tokens))
 
-    done = 0
+    done, sentence_name = 0, ""
     for place in (*unusual, len(lines)):
         tokens += starts[done:place]
         passage.token_lines += range(done, place)
@@ -109,18 +112,21 @@ def _find_tokens(passage: Passage, name: str) -> None:
         fields, opens_sentence = layout.split(line) if line else [], len(tokens) == edges[-1]
         if not fields:
             end_sentence()
-        elif DOCUMENT_START in fields[: layout.word + 1]:
+        elif line.startswith(DOCUMENT_START) or DOCUMENT_START in fields[: layout.word + 1]:
             end_sentence()
             passage.document_lines.append(place)
         elif opens_sentence and line.rstrip(" \t") == layout.header:
             passage.header_lines.append(place)
         elif line[0] == "#" and layout.is_comment(line, opens_sentence):
             continue
-        elif 0 in layout.indices and ("-" in fields[0] or "." in fields[0]):
+        elif layout.numbered and 0 in layout.indices and ("-" in fields[0] or "." in fields[0]):
             continue  # a range or an empty node
         elif len(fields) <= layout.word or (layout.conllu and line.rstrip(" \t").count("\t") != layout.width - 1):
             raise InputError(f"expected {layout.width} columns, not {len(fields)}", name, passage.first_line + place)
         else:
+            if layout.sentence_column is not None and fields[layout.sentence_column] not in ("", sentence_name):
+                end_sentence()
+                sentence_name = fields[layout.sentence_column]
             tokens.append(fields[layout.word])
             passage.token_lines.append(place)
     end_sentence(whole=False)

@@ -21,7 +21,7 @@ TEXT_FIELDS = ("text", "content", "body", "article", "document", "sentence", "re
 
 _DUMP = re.compile(r"\s*(<\?xml[^>]*>\s*)?(<!--(?s:.*?)-->\s*)?<(!DOCTYPE\s+)?(\w+:)?mediawiki\b")
 _JSON_LINES = re.compile(r'\s*\{\s*"')
-_JSON_ARRAY = re.compile(r'\s*\[\s*(\{\s*"|"[^"\n]*"\s*,)')
+_JSON_ARRAY = re.compile(r'\s*\[\s*\[?\s*(\{\s*"|"[^"\n]*"\s*,)')
 
 
 def read_documents(location: Location, encoding: str, threads: int, skip: int) -> Generator[Document, None, None]:
@@ -33,6 +33,8 @@ def read_documents(location: Location, encoding: str, threads: int, skip: int) -
         if first.startswith((b"PAR1\x15", b"PAR1\x19")):
             yield from islice(_read_parquet(location, chain([first], chunks), name), skip, None)
             return
+        if first.startswith((b"PK\x03\x04", b"%PDF-")):
+            raise InputError("a zip archive, office document or PDF; extract its text first", name)
         text = TextStream(chain([first], chunks), name, encoding)
         if _DUMP.match(text.head()):
             from wordemb.corpora.dump import read_dump
@@ -48,7 +50,9 @@ def text_field(fields: Iterable[str], name: str, line: int | None = None) -> str
     for known in TEXT_FIELDS:
         if known in spellings:
             return spellings[known]
-    raise InputError(f"no field named 'text' among: {', '.join(spellings.values())}", name, line)
+    if len(named := [field for plain, field in spellings.items() if plain.endswith("_text")]) == 1:
+        return named[0]
+    raise InputError(f"no field named 'text' among: {', '.join(spellings.values())[:200]}", name, line)
 
 
 def as_document(value: object, name: str, line: int | None = None) -> Document:
@@ -62,25 +66,21 @@ def as_document(value: object, name: str, line: int | None = None) -> Document:
 
 def _read_text_format(text: TextStream) -> Iterator[Document]:
     from wordemb.corpora.columns import read_sentences
-    from wordemb.corpora.layout import looks_like_columns
+    from wordemb.corpora.layout import detect_columns
 
     head = text.head()
     suffixes = Path(text.name.lower()).suffixes
     if _JSON_LINES.match(head):
         return _read_json_lines(text)
     if _JSON_ARRAY.match(head):
-        raise InputError(
-            "a JSON array cannot be streamed; write a record per line, as `jq -c '.[]'` does", text.name, 1
-        )
+        raise InputError('a JSON array is not read; write a {"text": ...} per line', text.name, 1)
     if head.lstrip().startswith("<doc "):
         return _read_wikiextractor(text)
-    if looks_like_columns(head):
-        return (sentence.tokens for sentence in read_sentences(text))
-    if ".csv" in suffixes or ".tsv" in suffixes:
-        for delimiter in "\t;,":
-            header = next(csv.reader([head.partition("\n")[0]], delimiter=delimiter), [])
-            if any(field.strip().lower() in TEXT_FIELDS for field in header):
-                return _read_table(text, delimiter)
+    if layout := detect_columns(head):
+        # Lines with no labels may be words, or whole sentences in a script without spaces, so they are tokenised.
+        return (" ".join(rows.tokens) if layout.width == 1 else rows.tokens for rows in read_sentences(text, layout))
+    if ".csv" in suffixes or (".tsv" in suffixes and "\t" in head):
+        return _read_table(text, max(",;\t", key=head.partition("\n")[0].count))
     return (line for block in text.blocks(break_long_lines=True) for line in block.text.split("\n") if line)
 
 

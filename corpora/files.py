@@ -19,6 +19,7 @@ from wordemb.errors import InputError
 
 Location = str | os.PathLike[str]
 
+COMPRESSIONS = ("gz", "bz2", "xz", "zst")
 MAX_LINE_LENGTH = 1 << 26
 _CHUNK_BYTES = 1 << 20
 
@@ -158,7 +159,7 @@ def open_output(location: Location) -> Iterator[Any]:
         return
     compression = Path(location).suffix[1:]
     with atomic_file(location) as file:
-        if compression in ("gz", "bz2", "xz", "zst"):
+        if compression in COMPRESSIONS:
             with xopen(file, "wb", threads=0, format=compression) as packed:
                 yield packed
         else:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from wordemb.corpora.columns import Rows, read_sentences, sample_layout
 from wordemb.corpora.files import Location, open_text
-from wordemb.corpora.layout import LABEL_NAMES, Layout, is_bracket_column, is_span_column
+from wordemb.corpora.layout import LABEL_NAMES, Layout, is_bracket_column, is_span_column, is_tag_column
 from wordemb.corpora.spans import PREFIXED_TAG, VERB, BracketError, Frame, brackets_to_spans, split_tag, tags_to_spans
 from wordemb.errors import InputError, MissingLabelsError
 
@@ -16,7 +16,9 @@ _ENTITIES = {"PER", "PERSON", "LOC", "LOCATION", "ORG", "ORGANIZATION", "GPE", "
 _MISC = {
     task: re.compile(rf"(?:^|\|)(?:{keys})=([^|]+)") for task, keys in [("chunk", "Chunk"), ("ner", "NER|NE|name")]
 }
-_EMPTY = ("-", "_")
+_EMPTY = ("-", "_", "")
+_TYPED_TAG = re.compile(r"[BIESLUM][-_].+")
+_BARE_LABEL = re.compile(r"(?![o0]$|[bi]-|.*-[BI]$).+")
 _ROLESET = re.compile(r"\S+\.(\d\d|LV|[XY]{2})")
 
 
@@ -54,10 +56,9 @@ def read_labelled(
             index = (
                 _named_column(layout, column, name) if column is not None else _find(layout, task, known_labels, name)
             )
-            tags = [tag for tag in layout.columns[index] if tag != "O"]
-            prefixed = 2 * sum(bool(PREFIXED_TAG.fullmatch(tag)) for tag in tags) > len(tags)
+            spelling = _tag_spelling(layout.columns[index])
             examples = [
-                _read_labels(rows, layout, task, index, prefixed, name) for rows in read_sentences(text, layout)
+                _read_labels(rows, layout, task, index, spelling, name) for rows in read_sentences(text, layout)
             ]
             column_name = layout.names[index] if index < len(layout.names) else None
             found = f"{task} in column {index + 1}" + (f" ({column_name})" if column_name else "")
@@ -70,7 +71,8 @@ def read_labelled(
 def find_predicates(rows: Rows, layout: Layout) -> list[int] | None:
     """The positions that `(V*` or a column of lemmas among dashes marks, or None if the file marks none."""
     columns = list(zip(*rows.fields))[layout.word + 1 :]
-    verbs = [row for cells in columns for row, cell in enumerate(cells) if cell.startswith(f"({VERB}*")]
+    starts = ([row for row, cell in enumerate(cells) if cell.startswith(f"({VERB}*")] for cells in columns)
+    verbs = [some[0] for some in starts if some]
     if verbs or layout.ragged:
         return verbs
     marker = _predicate_column(layout)
@@ -86,8 +88,9 @@ def _predicate_column(layout: Layout) -> int | None:
     found = {}
     for column, values in list(enumerate(layout.columns))[layout.word + 1 :]:
         marks = [value for value in values if value not in _EMPTY]
-        if marks and len(values) - len(marks) >= len(marks) - 1 and len(marks) < len(values):
-            found[column] = all(map(_ROLESET.fullmatch, marks))
+        one_name = len(marks) > 5 and len(set(marks)) == 1 and len(marks[0]) > 1  # such as an annotator's
+        if len(marks) <= len(values) // 2 + 1 and len(marks) < len(values) and not one_name:
+            found[column] = (bool(marks), all(map(_ROLESET.fullmatch, marks)))
     return max(found, key=found.__getitem__, default=None)
 
 
@@ -99,22 +102,32 @@ def _check_widths(rows: Rows, layout: Layout, name: str) -> None:
             raise InputError(f"expected {width} columns, as in the rows around it, not {found}", name, line)
 
 
-def _read_labels(rows: Rows, layout: Layout, task: str, column: int, prefixed: bool, name: str) -> Example:
+def _read_labels(rows: Rows, layout: Layout, task: str, column: int, spelling: re.Pattern[str], name: str) -> Example:
     _check_widths(rows, layout, name)
     cells = [fields[column] for fields in rows.fields]
     if task == "pos":
-        if layout.conllu and set(cells) == {"_"} and layout.names[column] == "upos":
-            raise InputError("the sentence has no UPOS tags; see --column xpos", name, rows.line_numbers[0])
+        if layout.conllu and set(cells) == {"_"} and layout.names[column] in ("upos", "xpos"):
+            raise InputError(
+                f"the sentence has no {layout.names[column]} tags; see --column", name, rows.line_numbers[0]
+            )
         return Example(rows.tokens, cells)
     if layout.conllu and layout.names[column] == "misc":
         cells = [match[1] if (match := _MISC[task].search(cell)) else "O" for cell in cells]
     elif cells[0].startswith(("*", "(")) and is_bracket_column(cells):
         return Example(rows.tokens, _read_brackets(cells, rows, name))
     for cell, line in zip(cells, rows.line_numbers):
-        # Among prefixed tags anything else is a typo, which would become a label of its own.
-        if prefixed and cell != "O" and cell not in _EMPTY and not PREFIXED_TAG.fullmatch(cell):
+        if cell != "O" and cell not in _EMPTY and not spelling.fullmatch(cell):
             raise InputError(f"expected O or a tag such as B-PER, not {cell!r}", name, line)
     return Example(rows.tokens, tags_to_spans("O" if cell in _EMPTY else cell for cell in cells))
+
+
+def _tag_spelling(values: Sequence[str]) -> re.Pattern[str]:
+    """What the column's span tags look like. Anything else is a typo, which would become a label of its own."""
+    tags = [tag for tag in values if tag != "O" and tag not in _EMPTY]
+    prefixed = [tag for tag in tags if PREFIXED_TAG.fullmatch(tag)]
+    if 2 * len(prefixed) > len(tags):
+        return _TYPED_TAG if 2 * sum(len(tag) > 1 for tag in prefixed) > len(prefixed) else PREFIXED_TAG
+    return _BARE_LABEL
 
 
 def _read_brackets(cells: Sequence[str], rows: Rows, name: str) -> list[Any]:
@@ -152,10 +165,12 @@ def _named_column(layout: Layout, column: int | str, name: str) -> int:
 def _find(layout: Layout, task: str, known_labels: Collection[str], name: str) -> int:
     others = {column: values for column, values in enumerate(layout.columns) if column != layout.word}
     named = [column for column, title in enumerate(layout.names) if title in LABEL_NAMES[task] and column in others]
-    if layout.conllu:
-        fitting = named or [column for column in others if any(map(_MISC[task].search, others[column]))]
-    else:
-        fitting = named or [column for column in others if _fits(layout, column, task)]
+    in_misc = [
+        column for column in others if layout.conllu and task in _MISC and any(map(_MISC[task].search, others[column]))
+    ]
+    fitting = named or in_misc or [column for column in others if _fits(layout, column, task)]
+    if not named:
+        fitting.sort(key=lambda column: (set(others[column]) == {"O"}, not is_tag_column(others[column])))
     if known_labels and len(fitting) != 1:
 
         def share_known(column: int) -> float:
@@ -183,7 +198,9 @@ def _fits(layout: Layout, column: int, task: str) -> bool:
     spans = is_span_column(values) or (2 * counts["O"] > len(values))
     if task == "pos":
         words = layout.columns[layout.word]
-        lemmas = sum(value.isalpha() and value[:3] == word.lower()[:3] for value, word in zip(values, words))
+        lemmas = sum(
+            value[:1].isalpha() and value.lower()[:3] == word.lower()[:3] for value, word in zip(values, words)
+        )
         numbers = all(value.isdigit() for value in counts)
         empty = 2 * sum(counts[mark] for mark in _EMPTY) > len(values)
         numbering = column <= max(layout.indices, default=-1) and column < layout.word

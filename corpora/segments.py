@@ -77,7 +77,7 @@ def read_batches(sources: Sequence[Source], start: Cursor, characters: int) -> G
 
 def tokenize_batch(documents: Sequence[Document]) -> Segment:
     is_text = isinstance(documents[0], str)
-    strings = pc.ascii_split_whitespace(_to_arrow(documents)) if is_text else pa.array(documents, pa.list_(pa.string()))
+    strings = pc.ascii_split_whitespace(_to_arrow(documents)) if is_text else _to_arrow_lists(documents)
     encoded = strings.values.dictionary_encode()
     document_ends = strings.offsets.to_numpy()[1:]
     del strings
@@ -96,6 +96,11 @@ def tokenize_batch(documents: Sequence[Document]) -> Segment:
 def _to_arrow(texts: Sequence[Document]) -> pa.Array:
     # Encoded here, so that half an emoji (JSON can spell one) is dropped and does not stop the run.
     return pa.array([text.encode(errors="ignore") for text in texts], pa.binary()).view(pa.string())  # type: ignore[union-attr]
+
+
+def _to_arrow_lists(documents: Sequence[Document]) -> pa.ListArray:
+    offsets = np.cumsum([0, *map(len, documents)], dtype=np.int32)
+    return pa.ListArray.from_arrays(offsets, _to_arrow([token for tokens in documents for token in tokens]))
 
 
 def _split_distinct(distinct: pa.Array) -> pa.ListArray:

@@ -4,7 +4,7 @@ import glob
 import os
 import re
 import zlib
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
@@ -18,6 +18,7 @@ from wordemb.errors import InputError
 Corpus = Location | Iterable[Location] | Iterable[Document]
 
 _HUB_PREFIXES = ("wikipedia:", "hf:")
+_PATH = re.compile(r"^[.~]*/\w|/\*$|\.(txt|jsonl?|parquet|xml|[ct]sv|gz|bz2|xz|zst|conllu?)$")
 _FINGERPRINT_BYTES = 1 << 20
 
 
@@ -44,36 +45,34 @@ class Names(list[Location]):
 
 
 def find_sources(corpus: Corpus, *, encoding: str = "utf-8", threads: int = 1) -> list[Source]:
-    """A string or path names a corpus, and so does a list of them. Any other iterable holds the documents."""
+    """A string or path names a corpus, and so does an iterable of them. Any other iterable holds the documents."""
     if isinstance(corpus, str | os.PathLike):
         corpus = Names([corpus])
     items: Iterator[Any] = iter(corpus)
-    first = next(items, None)
-    if first is None:
+    first = list(islice(items, 8))
+    if not first:
         raise InputError("the corpus is empty")
-    if isinstance(corpus, list | tuple):
-        # One sure name is enough, so that a misspelt one is reported and not trained on as text.
-        names = corpus if isinstance(corpus, Names) or any(map(_is_name, corpus[:8])) else []
-    else:
-        names = sorted([first, *items]) if isinstance(first, os.PathLike) else []
+    names = []
+    # One sure name is enough, so that a misspelt one is reported and not trained on as text.
+    if isinstance(corpus, Names) or any(map(_is_name, first)):
+        names = [*first, *items] if isinstance(corpus, Sequence) else sorted([*first, *items])
     sources = [source for name in names for source in _expand(name, encoding, threads)]
-    return sources or [Source("<iterable>", partial(_read_iterable, chain([first], items)), None)]
+    return sources or [Source("<iterable>", partial(_read_iterable, chain(first, items)), None)]
 
 
 def _is_name(item: object) -> bool:
+    """A bare word is text, even if a folder happens to have that name."""
     if not isinstance(item, str):
         return isinstance(item, os.PathLike)
-    spaced = " " in item
-    if not spaced and (is_url(item) or item.startswith(_HUB_PREFIXES) or item == "-"):
+    if " " not in item and (is_url(item) or item.startswith(_HUB_PREFIXES) or _PATH.search(item)):
         return True
-    like_a_path = re.search(r"^[.~]*/\w|[/\w]\*$|\.(txt|jsonl?|parquet|xml|gz|bz2|xz|zst|conllu?)$", item)
-    return bool(item.strip("./")) and (os.path.exists(item) or bool(like_a_path and not spaced))  # noqa: PTH110
+    return os.path.isfile(item) or (bool(re.search(r"\w/|/\w", item)) and os.path.isdir(item))  # noqa: PTH112, PTH113
 
 
 def _read_iterable(items: Iterable[Any], skip: int) -> Generator[Document, None, None]:
     for number, item in enumerate(islice(items, skip, None), skip + 1):
         if not isinstance(item, str):
-            item = list(item) if isinstance(item, list | tuple) else [item]
+            item = list(item) if isinstance(item, Iterable) else [item]
             if not all(isinstance(token, str) for token in item):
                 raise InputError(f"item {number} of the corpus is neither a string nor a list of strings")
         yield item

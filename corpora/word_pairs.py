@@ -28,16 +28,18 @@ def read_word_test(location: Location, encoding: str = "utf-8") -> Pairs | Analo
         lines = [(number, line) for number, line in text.lines() if line.strip(" \t,;") and not line.startswith("#")]
     sample = [line for _, line in lines if not line.startswith(":")][:200]
     separator = next((mark for mark in "\t;," if 2 * sum(line.count(mark) >= 2 for line in sample) > len(sample)), " ")
-    rows = [(number, _split(line, separator)) for number, line in lines]
+    rows = [(number, fields) for number, line in lines if (fields := _split(line, separator))]
     score_columns = Counter(_score_column(fields) for _, fields in rows)
     if not sample:
         raise InputError("holds no word pairs or analogies", text.name)
     column = max(score_columns, key=lambda column: (score_columns[column], column))
-    return _read_pairs(rows, column, text.name) if column else _read_analogies(rows, text.name)
+    sectioned = lines[0][1].startswith(": ")
+    return _read_pairs(rows, column, text.name) if column and not sectioned else _read_analogies(rows, text.name)
 
 
 def _split(line: str, separator: str) -> list[str]:
-    fields = line.replace("\t", " ").split(" ") if separator == " " else next(csv.reader([line], delimiter=separator))
+    quoted = separator in ",;" or line.count('"') >= 4
+    fields = next(csv.reader([line], delimiter=separator)) if quoted else re.split(f"[{separator}\t]", line)
     return [field.strip(" ") for field in fields if field.strip(" ")]
 
 
@@ -47,12 +49,15 @@ def _score_column(fields: list[str]) -> int:
 
 
 def _read_pairs(rows: list[tuple[int, list[str]]], column: int, name: str) -> Pairs:
-    first_word = int(column > 2 and all(fields[0].isdigit() for _, fields in rows if _score_column(fields)))
+    # Before the score there may also be a row number or parts of speech, which vary less than words.
+    table = list(zip(*(fields[:column] for _, fields in rows if _score_column(fields) == column)))
+    variety = [0 if all(map(str.isdigit, values)) else len(set(values)) for values in table]
+    first, second = sorted(sorted(range(column), key=lambda place: -variety[place])[:2])
     pairs = Pairs([], [])
     for index, (number, fields) in enumerate(rows):
         readable = len(fields) > column and _SCORE.fullmatch(fields[column])
         if readable and math.isfinite(score := float(fields[column].replace(",", "."))):
-            pairs.words.append((fields[first_word], fields[first_word + 1]))
+            pairs.words.append((fields[first], fields[second]))
             pairs.scores.append(score)
         elif pairs.words or index >= _ROWS_BEFORE_DATA:
             raise InputError("expected two words and a score", name, number)

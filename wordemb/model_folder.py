@@ -20,6 +20,7 @@ from wordemb.errors import InputError
 
 FORMAT_VERSION = 1
 MANIFEST = "wordemb.json"
+CHECKPOINT = "checkpoint.safetensors"
 _OWN_FILES = {MANIFEST, "words.json", "features.json", ".DS_Store"} | {
     f"{part}.safetensors" for part in ("vectors", "network", "tagger")
 }
@@ -145,7 +146,7 @@ class Workshop:
 
 
 @contextmanager
-def open_workshop(output: str | os.PathLike[str] | None, overwrite: bool) -> Iterator[Workshop]:
+def open_workshop(output: str | os.PathLike[str] | None, overwrite: bool, resume: bool = False) -> Iterator[Workshop]:
     """A place to build the model `output`, or a temporary one if there is no `output`."""
     if output is None:
         with tempfile.TemporaryDirectory(prefix="wordemb-") as temporary:
@@ -168,6 +169,8 @@ def open_workshop(output: str | os.PathLike[str] | None, overwrite: bool) -> Ite
         workshop = Workshop(folder, target, overwrite)
         try:
             _check_target(target, overwrite)
+            if (folder / CHECKPOINT).exists() and not (resume or overwrite):
+                raise InputError("holds an unfinished run; continue it with --resume, or pass --overwrite", folder)
             yield workshop
             workshop.keep = False
         finally:

@@ -192,8 +192,14 @@ def dot_bytes(typing: Any, rows: Any, index: Any, shorts: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         size, ints = rows.dtype.size, ir.VectorType(_INT, 16)
-        starts = _address(context, builder, signature, arguments), context.make_array(shorts)(context, builder, arguments[2]).data
-        sides = [builder.bitcast(start, ir.VectorType(ir.IntType(bits), 16).as_pointer()) for start, bits in zip(starts, (8, 16))]
+        starts = (
+            _address(context, builder, signature, arguments),
+            context.make_array(shorts)(context, builder, arguments[2]).data,
+        )
+        sides = [
+            builder.bitcast(start, ir.VectorType(ir.IntType(bits), 16).as_pointer())
+            for start, bits in zip(starts, (8, 16))
+        ]
         sums = ints(None)
         for part in range(size // 16):
             left, right = (builder.sext(builder.load(builder.gep(side, [_INT(part)]), align=1), ints) for side in sides)

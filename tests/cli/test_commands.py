@@ -87,6 +87,7 @@ def test_roles_of_given_predicates(run, write, tagger_folders):
 
 
 def test_running_text(run, write, tagger_folders):
+    assert "pass --text" in run("tag", *models(tagger_folders, "ner"), write("Bob saw the cat.\n"), status=1)
     found = json.loads(
         run("tag", *models(tagger_folders, "ner"), "--text", "--format", "jsonl", write("Bob saw\r\nBob."))
     )

@@ -28,6 +28,12 @@ LAYOUTS = {
     "source lines": render("{0}\t{2}", opening="#\thttp://example.org\n"),
     "index": render("{index}\t{0}\t{2}\t-\t-", opening="#\tsource\t[2009]\n"),
     "document name": render("doc7 0 {index} {0} {1} {2}"),
+    "offsets": render("{0}\t{index}0\t{index}5\t{2}"),
+    "token names": render("s1.t{index}\t{0}\t{2}"),
+    "empty cells": render("{0}\t\t{1}\t{2}"),
+    "an empty layer first": render("{0} O {2}"),
+    "ten columns": render("{index}\t{0}" + "\t_" * 7 + "\t{2}"),
+    "sentence names": "sentence_id\twords\tlabels\n7\tAnn\tB-PER\n7\tLee\tI-PER\n7\twon\tO\n8\t#\tO\n8\t1\tO\n",
     "label first": render("{2}\t{0}"),
     "chunks before": render("{0} {1} I-NP {2}", opening="-DOCSTART- -X- O O\n"),
     "conllu": render(
@@ -55,6 +61,19 @@ def test_choosing_a_column(write):
     assert read_labelled(write(LAYOUTS["conllu"]), "pos", known_labels=["NNP", "VBD", "CD"]).column_name == "xpos"
 
 
+@pytest.mark.parametrize(
+    ("content", "tokens", "tags"),
+    [
+        ("राम\tराम\tPROPN\nकिताबें\tकिताब\tNOUN\n", ["राम", "किताबें"], ["PROPN", "NOUN"]),
+        ("DT the\nNN cat\n# #\n", ["the", "cat", "#"], ["DT", "NN", "#"]),
+        ("no DT B-NP\nno RB I-NP\nno UH O\n", ["no"] * 3, ["DT", "RB", "UH"]),
+        ("a/b\t0\t0\tHello\tUH\t(TOP*)\t-\t-\n", ["Hello"], ["UH"]),
+    ],
+)
+def test_small_samples(write, content, tokens, tags):
+    assert read_labelled(write(content), "pos").examples == [(tokens, tags)]
+
+
 def test_tokens_may_hold_or_be_spaces(write):
     tokens = ["New York", "\u00a0", " ", "a\u00a0b", "#tag"]
     assert read_labelled(write("".join(f"{token}\tB-X\n" for token in tokens)), "ner").examples[0].tokens == tokens
@@ -75,6 +94,7 @@ def test_semantic_roles(write):
         ("a\nb\n", "ner", ": found no ner labels"),
         ("a X O\nb X B-PER\nc O\n", "ner", ":3: expected 3 columns"),
         ("a B-PER\nb I-PER\nc 0\n" + "d O\n" * 20, "ner", ":3: expected O or a tag"),
+        ("a PER-B\nb O\nc O\n", "ner", ":1: expected O or a tag"),
         ("a - (A0*\nb b (V*)\n", "srl", r":2: \(V opens inside"),
         ("b b (V*)\na - (A0*\n", "srl", r":2: \(A0 is never closed"),
     ],

@@ -45,11 +45,25 @@ def test_labelled_files_give_their_tokens(write):
     assert read(path) == [["Ann", "is", "well-known"], ["Yes", "."]]
 
 
+def test_verse_is_not_taken_for_columns(write):
+    assert read(write("राम घर गया\nवह कल आया\n\nसब लोग सोए\nहम यहाँ हैं\n"))[0] == "राम घर गया"
+    assert read(write("我喜欢猫。\n他喜欢狗。\n\n今天很好。\n我们去。\n")) == [
+        "我喜欢猫。 他喜欢狗。",
+        "今天很好。 我们去。",
+    ]
+
+
 def test_folders_globs_and_lists(write, tmp_path):
     paths = [write(TEXTS[0], "corpus/a.txt"), write(TEXTS[1], "corpus/deep/b.txt")]
     write("hidden", "corpus/.notes")
     write("{}", "corpus/model/wordemb.json")
-    for corpus in (tmp_path / "corpus", f"{tmp_path}/corpus/**/*.txt", paths, list(map(str, paths)), iter(paths)):
+    for corpus in (
+        tmp_path / "corpus",
+        f"{tmp_path}/corpus/**/*.txt",
+        paths,
+        list(map(str, paths)),
+        set(map(str, paths)),
+    ):
         assert read(corpus) == TEXTS
 
 

@@ -11,9 +11,7 @@ def test_spans_survive_every_scheme():
     generator = random.Random(0)
     for _ in range(300):
         cuts = sorted(generator.sample(range(13), 6))
-        spans = [
-            Span(*ends, generator.choice(["A", "R-B"])) for ends in pairwise(cuts) if generator.random() < 0.7
-        ]
+        spans = [Span(*ends, generator.choice(["A", "R-B"])) for ends in pairwise(cuts) if generator.random() < 0.7]
         for scheme in SCHEMES:
             assert tags_to_spans(spans_to_tags(spans, 12, scheme)) == spans
         assert brackets_to_spans(spans_to_brackets(spans, 12)) == spans

@@ -9,21 +9,19 @@ import numpy as np
 from wordemb.errors import InputError
 from wordemb.language_model.vocabulary import Vocabulary
 from wordemb.language_model.weights import Weights
-from wordemb.model_folder import StoredArrays, Workshop, read_json, write_arrays, write_json
+from wordemb.model_folder import CHECKPOINT, StoredArrays, Workshop, read_json, write_arrays, write_json
 
 
 class Run:
     """`identity` holds all that the result depends on. A run with another identity is not continued."""
 
-    def __init__(self, workshop: Workshop, identity: dict[str, Any], *, resume: bool, overwrite: bool) -> None:
+    def __init__(self, workshop: Workshop, identity: dict[str, Any], *, resume: bool) -> None:
         self._workshop, self.folder = workshop, workshop.folder
-        self._checkpoint = self.folder / "checkpoint.safetensors"
+        self._checkpoint = self.folder / CHECKPOINT
         record = self.folder / "run.json"
         if resume and record.exists():
             _check_same(read_json(record), identity)
             return
-        if self._checkpoint.exists() and not overwrite:
-            raise InputError("holds an unfinished run; continue it with --resume, or pass --overwrite", self.folder)
         workshop.clear()
         write_json(record, identity)
 

@@ -40,6 +40,9 @@ class Settings:
     seed: int = 0
 
     def __post_init__(self) -> None:
+        for name in ("dim", "window", "epochs", "min_count", "max_vocab", "max_words", "hidden", "seed"):
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, int(value))  # callers write 1e6, or pass numpy's integers
         if self.scorer not in RECIPES:
             raise InputError(f"--scorer must be {' or '.join(RECIPES)}, not {self.scorer!r}")
         check_range("--dim", self.dim, 2, 2048)

@@ -73,8 +73,8 @@ def train_embeddings(
         "encoding": encoding,
         "init": zlib.crc32(earlier.vectors.data) if earlier is not None else None,
     }
-    with open_workshop(output, overwrite) as workshop, explain_gpu_memory():
-        run = Run(workshop, identity, resume=resume, overwrite=overwrite)
+    with open_workshop(output, overwrite, resume) as workshop, explain_gpu_memory():
+        run = Run(workshop, identity, resume=resume)
         store = _tokenize(run, sources, settings, threads, reporter)
         settings = settings.adapted(store.tokens)
         words, counts, lifetime_counts = run.vocabulary(lambda: choose_vocabulary(store, settings, earlier))

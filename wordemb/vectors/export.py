@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wordemb.corpora.files import open_output
+from wordemb.corpora.files import COMPRESSIONS, open_output
 from wordemb.errors import InputError
 from wordemb.vectors.table import Vectors
 
@@ -20,7 +20,8 @@ _ROWS_AT_ONCE = 4096
 def export_vectors(vectors: Vectors, file: str | os.PathLike[str], format: str | None = None) -> None:
     """The projector format is two files: the vectors, and the words in `NAME.metadata.tsv` beside them."""
     path = Path(file)
-    format = format or next((_BY_SUFFIX[suffix] for suffix in path.suffixes if suffix in _BY_SUFFIX), "word2vec")
+    suffixes = [suffix for suffix in path.suffixes if suffix[1:] not in COMPRESSIONS]
+    format = format or next((_BY_SUFFIX[suffix] for suffix in suffixes[-1:] if suffix in _BY_SUFFIX), "word2vec")
     if format not in FORMATS:
         raise InputError(f"--format must be one of {', '.join(FORMATS)}, not {format!r}")
     if format == "projector" and file == "-":

@@ -87,10 +87,11 @@ def _read_binary(chunks: Iterable[bytes], dim: int, name: str, encoding: str) ->
             at = space + 1 + 4 * dim
             rows.append(data[space + 1 : at])
         rest, vectors = data[at:], np.frombuffer(b"".join(rows), "<f4").reshape(-1, dim)
-        if len(rest) > _MAX_WORD_BYTES + 4 * dim:
-            break
         if not (finite := np.isfinite(vectors).all(axis=1)).all():
             raise InputError(f"the vector of {words[finite.argmin()]!r} is not finite", name)
+        # After a word that holds a space the rows slip, and the floats come out absurd.
+        if len(rest) > _MAX_WORD_BYTES + 4 * dim or (np.abs(vectors) > 1e15).any():
+            raise InputError(f"damaged somewhere after word {done:,}", name)
         done += len(words)
         yield words, vectors
     if rest.strip():
@@ -111,6 +112,8 @@ def _read_text(text: TextStream) -> Vectors:
         counts = [_trailing_numbers(line) for line in lines[:20]]
         claimed, dim = None, max(counts, key=counts.count)
     _check_dim(dim, text.name)
+    if not header and all(_is_decimal(_BLANKS.split(line.strip(" "))[0]) for line in lines):
+        raise InputError("the rows hold numbers only; each must start with its word", text.name, 1)
     if header and len(lines) > 1 and (found := min(map(_trailing_numbers, lines[1:20]))) > dim:
         raise InputError(f"the header says {dim} dimensions, but the rows have {found}", text.name, 1)
     return _assemble((_parse_block(block, dim, text.name) for block in blocks), claimed, text.name)
@@ -129,6 +132,10 @@ def _is_number(field: str) -> bool:
     return True
 
 
+def _is_decimal(field: str) -> bool:
+    return "." in field and _is_number(field)
+
+
 def _parse_block(block: Block, dim: int, name: str) -> Part:
     words, numbers, line_numbers = [], [], []
     for line_number, line in enumerate(block.text.replace("\t", " ").split("\n"), block.first_line):
@@ -139,6 +146,9 @@ def _parse_block(block: Block, dim: int, name: str) -> Part:
                 word, rest = " ".join(start[: 1 - dim or None]), " ".join([*start[1 - dim or len(start) :], rest])
                 if not word and not line.startswith(" "):
                     raise InputError(f"expected a word and {dim} numbers", name, line_number)
+                word = word.strip(" ")
+                if " " in word and _is_decimal(word.rpartition(" ")[2]):
+                    raise InputError(f"expected a word and {dim} numbers, but there are more", name, line_number)
             words.append(word or " ")
             numbers.append(rest)
             line_numbers.append(line_number)

@@ -25,7 +25,9 @@ class Sketch:
         codes[: len(query)], scale, error = _quantize(query, 2047)
         # By Cauchy-Schwarz no estimate is off by more than the two rounding errors together.
         slack = 2 * (self._error + error * (1 + self._error) + 1e-5) / scale
-        return _near_the_top(as_rows(self._codes[:limit].view(np.float32)), self._scales, codes, count, np.float32(slack))
+        return _near_the_top(
+            as_rows(self._codes[:limit].view(np.float32)), self._scales, codes, count, np.float32(slack)
+        )
 
 
 def _quantize(vectors: np.ndarray, levels: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

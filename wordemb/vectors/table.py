@@ -72,7 +72,9 @@ class Vectors:
         """Whether the word has a row of its own. Others may still get a vector from their subwords."""
         return self.find_row(word, -1) >= 0
 
-    def __getitem__(self, words: str | Iterable[str]) -> np.ndarray:
+    def __getitem__(self, words: str | int | Iterable[str]) -> np.ndarray:
+        if isinstance(words, int | np.integer):
+            return self.vectors[words].copy()
         return self.get_vector(words) if isinstance(words, str) else np.stack(list(map(self.get_vector, words)))
 
     def find_row(self, word: str, default: int) -> int:

@@ -87,6 +87,8 @@ def test_an_interrupted_run_resumes_only_as_itself(write, topic_lines, tmp_path,
     ]:
         with pytest.raises(InputError, match=message):
             wordemb.train_embeddings(other, model, **options | changes)
+    with pytest.raises(InputError, match="unfinished run"):
+        wordemb.Vectors(["a"], [[1]]).save(model)
     resumed = wordemb.train_embeddings(corpus, model, resume=True, **options | {"device": device})
     assert share_of_neighbors_on_topic(resumed) > 0.95
     assert not (tmp_path / "model.partial").exists()

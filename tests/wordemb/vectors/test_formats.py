@@ -46,7 +46,7 @@ def test_projector(table, tmp_path):
         "3 2\nA 1 2 \nroute 66 3 4 \nb 5 6 \n",
         "\ufeffA 1 2\r\nroute 66 3 4\r\n\r\nb 5 6",
         "A\t1\t2\nroute 66\t3\t4\nb\t5\t6\n",
-        "A  1  2\nroute 66  3  4\nb  5  6\n",
+        "  A  1 2\nroute 66  3  4\nb  5  6\n",
         "A 1 2\nroute 66 3 4\nb 5 6\nA 7 8\n",
     ],
 )
@@ -62,6 +62,8 @@ def test_text_as_people_save_it(write, text):
         ("2 2\na 1 2 3\nb 3 4 5\n", ":1: the header says 2 dimensions"),
         ("a 1 2\nb 3 4\nc 5", ":3: expected"),
         ("a 1 2\nb nan 4\nc 5 6\n", ":2: expected 2 finite"),
+        ("a 1.0 2.0\nb 3.0 4.0 5.0\nc 1.0 2.0\n", ":2: .* there are more"),
+        ("0.5\t1.0\n0.25\t2.0\n", ":1: the rows hold numbers only"),
         ("1 99999999999\n", ":1: expected a word and 1 to"),
         (b"2 2\na " + np.float32([1, 2]).tobytes() + b"b \0\0", "truncated"),
         (b"1 2\na " + np.float32([1, np.inf]).tobytes(), "not finite"),
