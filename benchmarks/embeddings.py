@@ -86,7 +86,7 @@ def time_to_reach(rival: Result) -> str:
 def embeddings() -> str:
     cbow, skipgram, default = theirs("gensim", "cbow"), theirs("gensim", "skipgram"), ours()
     results = [cbow, skipgram, *ladder()]
-    single = train("small", 3, "--dim", 64, "--epochs", 3, "--threads", 1)
+    single = train("small", 3, "--dim", 64, "--threads", 1)
     paper = ("--scorer", "mlp", "--window", 11, "--dim", 50, "--hidden", 100)
     warm_up(*paper)
     mlp = train("mlp", 3, *paper, "--epochs", 1)
@@ -96,8 +96,8 @@ def embeddings() -> str:
         ["Words/s, against gensim CBOW", f"{default.rate / cbow.rate:.1f}x"],
         ["gensim skip-gram's final quality", time_to_reach(skipgram)],
         [
-            f"{CORES} threads against 1, `--epochs 3`",
-            f"{single.seconds / ours(3).seconds:.2f}x; words/s {ours(3).rate / training_rate(single):.2f}x",
+            f"{CORES} threads against 1",
+            f"{single.seconds / default.seconds:.2f}x; words/s {default.rate / training_rate(single):.2f}x",
         ],
         [
             "`--scorer mlp --window 11 --dim 50`, one epoch",

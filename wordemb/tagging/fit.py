@@ -23,7 +23,7 @@ from wordemb.tagging.settings import Recipe
 from wordemb.tagging.tagset import TagSet
 
 _WARM_UP = 0.05
-_DEV_CHECKS = 6
+_DEV_CHECKS = 4
 # A small set takes smaller batches, so that an epoch still has this many.
 _MIN_BATCHES = 20
 

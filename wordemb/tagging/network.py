@@ -76,7 +76,7 @@ class Network(nn.Module):
         return torch.from_numpy(array).to(self.allowed.device, non_blocking=True)
 
     def _drop(self, values: Tensor, rate: float) -> Tensor:
-        """Dropout from eight random bits a value. On a CPU, torch's own takes a fifth of the whole step."""
+        """Dropout from eight random bits a value, which on a CPU is cheaper than torch's own."""
         if not self.training or not rate:
             return values
         bits = torch.empty(-(-values.numel() // 8), dtype=torch.int64, device=values.device).random_(-(2**63), None)

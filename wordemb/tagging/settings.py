@@ -21,7 +21,7 @@ class Architecture:
 @dataclass(frozen=True)
 class Recipe:
     architecture: Architecture
-    positions: int = 1_900_000  # tokens to train on, a sentence counting once per predicate; sets the epochs
+    positions: int = 2_100_000  # tokens to train on, a sentence counting once per predicate; sets the epochs
     batch: int = 800
     rate: float = 5e-3
     table_rate: float = 6e-2
@@ -41,7 +41,7 @@ _WINDOW = Recipe(Architecture())
 _ROLES = Recipe(
     Architecture(hidden=128, dilations=(1, 2, 4, 1), max_distance=24),
     positions=6_000_000,
-    batch=1500,
+    batch=2000,
     table_rate=2e-2,
     muon_rate=0.04,
     weight_decay=0.1,
