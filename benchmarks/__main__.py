@@ -14,7 +14,8 @@ DEFAULT = {
 }
 LONG = {
     "fasttext": "embeddings",
-    "full_quality": "embeddings",
+    "full_gensim": "embeddings",
+    "full_fasttext": "embeddings",
     "scale": "embeddings",
     "loading": "queries",
     "without_table": "taggers",

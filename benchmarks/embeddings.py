@@ -142,16 +142,22 @@ def full() -> str:
     return f"{len(vectors):,} words; {summary}.\n\n" + table(["Word", "Ten nearest"], neighbors)
 
 
-def full_quality() -> str:
-    """Only quality is reported, so peers' vectors from an earlier, interrupted run are used again."""
+def _full_quality(library: str) -> str:
+    """Only quality is reported, so the vectors of an earlier run of the peer are used again."""
     full_table()
-    rows = [["**wordemb**", *cells(quality("full"))]]
-    for library in ("gensim", "fasttext"):
-        if not (WORK / f"{library}-full.bin").exists():
-            peer("embed", library, "skipgram", tokenized(7)[0], "peer.bin", 100, CORES)
-            (WORK / "peer.bin").rename(WORK / f"{library}-full.bin")
-        rows.append([f"{NAMES[library]} skip-gram", *cells(quality(f"{library}-full.bin"))])
-    return table(["System", *HEADER], rows)
+    if not (WORK / f"{library}-full.bin").exists():
+        peer("embed", library, "skipgram", tokenized(7)[0], "peer.bin", 100, CORES)
+        (WORK / "peer.bin").rename(WORK / f"{library}-full.bin")
+    models = {"**wordemb**": "full", f"{NAMES[library]} skip-gram": f"{library}-full.bin"}
+    return table(["System", *HEADER], [[name, *cells(quality(model))] for name, model in models.items()])
+
+
+def full_gensim() -> str:
+    return _full_quality("gensim")
+
+
+def full_fasttext() -> str:
+    return _full_quality("fasttext")
 
 
 def scale() -> str:

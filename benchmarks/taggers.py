@@ -38,7 +38,8 @@ def train(task: str, model: str, *options: object) -> Timed:
 @cache
 def ours(task: str, pretrained: bool = True) -> tuple[float, float]:
     """The test score, and the seconds of training."""
-    full_table()
+    if pretrained:
+        full_table()
     model = task if pretrained else "bare"
     run = train(task, model, "--device", "cpu", *(["--embeddings", "full"] if pretrained else []))
     return score(model, data(SETS[task][3]), task), run.seconds
