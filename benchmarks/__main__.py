@@ -18,6 +18,7 @@ LONG = {
     "full_fasttext": "embeddings",
     "scale": "embeddings",
     "loading": "queries",
+    "srl": "taggers",
     "without_table": "taggers",
     "spacy": "taggers",
     "gpu": "gpu",

@@ -129,14 +129,15 @@ def fasttext() -> str:
     return f"{rows}\nwordemb reaches that quality {time_to_reach(rivals[-1])}.\n"
 
 
-@cache
-def full_table() -> Timed:
-    warm_up()
-    return train("full", 7)
+def full_table() -> None:
+    """The table that other parts build on: that of the last run of `full`."""
+    if not (WORK / "full").exists():
+        train("full", 7)
 
 
 def full() -> str:
-    run, vectors = full_table(), load_vectors(WORK / "full")
+    warm_up()
+    run, vectors = train("full", 7), load_vectors(WORK / "full")
     summary = f"{run.seconds:.0f} s, {training_rate(run) / 1e6:.2f}M words/s, peak memory {run.megabytes:,.0f} MB"
     neighbors = [[word, ", ".join(near for near, _ in vectors.most_similar(word))] for word in EXAMPLES]
     return f"{len(vectors):,} words; {summary}.\n\n" + table(["Word", "Ten nearest"], neighbors)

@@ -73,40 +73,40 @@ def wikipedia_words() -> tuple[Path, int]:
 
 def race_tagging(name: str, script: str, model: str) -> str:
     """Whole commands, NER, one core each."""
-    ours("ner")
+    if not (WORK / "ner").exists():
+        ours("ner")
     path, tokens = wikipedia_words()
     mine, other = wordemb("tag", "-m", "ner", path, "--threads", 1), peer(script, "tag", model, path)
     rates = f"wordemb {tokens / mine.seconds / 1e3:,.0f}k tokens/s, {name} {tokens / other.seconds / 1e3:,.0f}k"
     return f"Tagging {tokens:,} tokens of Wikipedia for entities: {rates}, **{other.seconds / mine.seconds:.1f}x**.\n"
 
 
+def _unknown_share(task: str) -> str:
+    vectors, examples = load_vectors(WORK / "full"), read_labelled(data(SETS[task][3]), task).examples
+    tokens = [token for example in examples for token in example.tokens]
+    return f"{sum(token not in vectors for token in tokens) / len(tokens):.1%}"
+
+
 def taggers() -> str:
-    full_table()
     wordemb("train-tagger", data(SETS["ner"][2]), "--task", "ner", "--epochs", 1, "-o", "warm-tagger", "--overwrite")
-    vectors, rows = load_vectors(WORK / "full"), []
-    for task, (title, train_file, _, test_file) in SETS.items():
-        tokens = [token for example in read_labelled(data(test_file), task).examples for token in example.tokens]
-        unknown = sum(token not in vectors for token in tokens) / len(tokens)
-        row = [title, "{:.2f} ({:.0f} s)".format(*ours(task)), "", f"{unknown:.1%}"]
-        if task != "srl":
-            seconds = peer("crf", "train", as_json(task, train_file), f"{task}.crf").seconds
-            row[2] = f"{score_peer('crf', f'{task}.crf', task):.2f} ({seconds:.0f} s)"
-        rows.append(row)
+    rows = []
+    for task in ("ner", "chunk", "pos"):
+        seconds = peer("crf", "train", as_json(task, SETS[task][1]), f"{task}.crf").seconds
+        results = [ours(task), (score_peer("crf", f"{task}.crf", task), seconds)]
+        rows.append([SETS[task][0], *("{:.2f} ({:.0f} s)".format(*result) for result in results), _unknown_share(task)])
     header = ["Test set", "wordemb", "python-crfsuite", "Tokens without a row"]
     return table(header, rows) + "\n" + race_tagging("python-crfsuite", "crf", "ner.crf")
 
 
+def srl() -> str:
+    return table(["Test set", "wordemb"], [[SETS["srl"][0], "{:.2f} ({:.0f} s)".format(*ours("srl"))]])
+
+
 def without_table() -> str:
-    return table(
-        ["Test set", "No pretrained table"],
-        [[SETS[task][0], "{:.2f} ({:.0f} s)".format(*ours(task, False))] for task in SETS],
-    )
+    return table(["Test set", "wordemb"], [[SETS[task][0], f"{ours(task, False)[0]:.2f}"] for task in SETS])
 
 
 def spacy() -> str:
-    seconds = peer("spacy_ner", "train", *(as_json("ner", str(file)) for file in SETS["ner"][1:3]), "spacy").seconds
-    rows = [
-        ["wordemb", "{:.2f} ({:.0f} s)".format(*ours("ner"))],
-        ["spaCy CNN", f"{score_peer('spacy_ner', 'spacy', 'ner'):.2f} ({seconds:.0f} s)"],
-    ]
+    peer("spacy_ner", "train", *(as_json("ner", str(file)) for file in SETS["ner"][1:3]), "spacy")
+    rows = [["spaCy CNN", f"{score_peer('spacy_ner', 'spacy', 'ner'):.2f}"]]
     return table(["System", SETS["ner"][0]], rows) + "\n" + race_tagging("spaCy", "spacy_ner", "spacy")

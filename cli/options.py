@@ -39,6 +39,7 @@ def add_column_options(parser: argparse.ArgumentParser, *, labels: bool = True) 
 def add_tagger_options(parser: argparse.ArgumentParser, meaning: str) -> None:
     parser.add_argument("-m", "--model", action="append", required=True, help=meaning)
     parser.add_argument("--tasks", type=lambda tasks: tasks.split(","), metavar="pos,ner", help="only these")
+    parser.add_argument("--device", choices=("auto", "cpu"), help="models are run on the CPU")
 
 
 def keywords(options: argparse.Namespace) -> dict[str, Any]:

@@ -25,7 +25,6 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument(
         "--predicates", choices=("given",), help="roles are labelled for the predicates the input marks"
     )
-    parser.add_argument("--device", choices=("auto", "cpu"), help="tagging runs on the CPU")
     add_column_options(parser, labels=False)
 
     parser = add_command(commands, "score", score)

@@ -20,6 +20,8 @@ from wordemb.corpora.tokenize import space_words
 
 BOUNDARY = -1
 BATCH_CHARACTERS = 1 << 24
+# The tokeniser holds a dozen bytes for each one it reads, and in a script without spaces no string repeats.
+_STRINGS_AT_ONCE = 10_000
 
 
 class Cursor(NamedTuple):
@@ -108,14 +110,15 @@ def _split_distinct(distinct: pa.Array) -> pa.ListArray:
     plain = pc.ascii_is_alpha(distinct)
     words = pc.ascii_lower(distinct.filter(plain))
     singles = pa.ListArray.from_arrays(np.arange(len(words) + 1, dtype=np.int32), words)
-    others = _split_lines("\n".join(distinct.filter(pc.invert(plain)).to_pylist()))
+    rest = distinct.filter(pc.invert(plain))
+    others = [_split_strings(rest[start : start + _STRINGS_AT_ONCE]) for start in range(0, len(rest), _STRINGS_AT_ONCE)]
     is_plain = plain.to_numpy(zero_copy_only=False)
     places = np.where(is_plain, np.cumsum(is_plain), len(words) + np.cumsum(~is_plain)) - 1
-    return pa.concat_arrays([singles, others]).take(places)
+    return pa.concat_arrays([singles, *others]).take(places)
 
 
-def _split_lines(lines: str) -> pa.ListArray:
-    spaced = pa.array([space_words(normalize(lines))])
+def _split_strings(strings: pa.Array) -> pa.ListArray:
+    spaced = pa.array([space_words(normalize("\n".join(strings.to_pylist())))])
     per_string = pc.split_pattern(spaced, "\n ").values
     pieces = pc.split_pattern(per_string, " ")
     # Each word is followed by a space, so every list ends in an empty string.

@@ -24,6 +24,7 @@ CHECKPOINT = "checkpoint.safetensors"
 _OWN_FILES = {MANIFEST, "words.json", "features.json", ".DS_Store"} | {
     f"{part}.safetensors" for part in ("vectors", "network", "tagger")
 }
+_DTYPES = {"F16": "<f2", "F32": "<f4", "F64": "<f8", "I32": "<i4", "I64": "<i8", "U64": "<u8"}
 # In MODEL.partial: the mark that the folder is ours to empty, and the lock.
 _MARK, _LOCK = "unfinished-model", "lock"
 
@@ -51,31 +52,20 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
         draft.chmod(mode)
 
 
-class StoredArrays(Mapping[str, np.ndarray]):
-    """The arrays of a safetensors file, each read on demand. The file stays readable if it is replaced meanwhile."""
-
-    def __init__(self, path: Path) -> None:
-        try:
-            self._file: Any = safe_open(path, "np")
-        except (OSError, SafetensorError) as error:
-            raise InputError(f"missing or damaged ({error})", path) from None
-
-    def __getitem__(self, name: str) -> np.ndarray:
-        if name not in self:
-            raise KeyError(name)
-        return self._file.get_tensor(name)
-
-    def __contains__(self, name: object) -> bool:
-        return name in list(self)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._file.keys())
-
-    def __len__(self) -> int:
-        return len(self._file.keys())
-
-    def __reduce__(self) -> tuple[type, tuple[dict[str, np.ndarray]]]:
-        return dict, (dict(self),)
+def map_arrays(path: Path) -> dict[str, np.ndarray]:
+    """A safetensors file's arrays, read from disk only where they are used. Writing to one changes no file."""
+    try:
+        # The library checks the file, but would copy every array that it hands out.
+        with safe_open(path, "np"):
+            content = np.asarray(np.memmap(path, mode="c"))
+    except (OSError, SafetensorError) as error:
+        raise InputError(f"missing or damaged ({error})", path) from None
+    start = 8 + int.from_bytes(content[:8].tobytes(), "little")
+    return {
+        name: content[start:][slice(*entry["data_offsets"])].view(_DTYPES[entry["dtype"]]).reshape(entry["shape"])
+        for name, entry in json.loads(content[8:start].tobytes()).items()
+        if name != "__metadata__"
+    }
 
 
 @contextmanager
@@ -121,7 +111,7 @@ class Workshop:
     """The locked `MODEL.partial`. It is removed when the work ends, unless that failed and `keep` is set."""
 
     def __init__(self, folder: Path, target: Path | None, overwrite: bool) -> None:
-        self.folder, self._target, self._overwrite = folder, target, overwrite
+        self.folder, self.target, self._overwrite = folder, target, overwrite
         self.keep = any(path.name not in (_MARK, _LOCK) for path in folder.iterdir())
 
     def clear(self) -> None:
@@ -132,17 +122,17 @@ class Workshop:
 
     def publish(self, write: Callable[[Path], None]) -> None:
         """Have `write` fill a folder, and put that in the model's place."""
-        if self._target is None:
+        if self.target is None:
             return
         draft = self.folder / "draft"
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir()
         write(draft)
-        _check_target(self._target, self._overwrite)
-        if self._target.exists():
+        _check_target(self.target, self._overwrite)
+        if self.target.exists():
             shutil.rmtree(self.folder / "replaced", ignore_errors=True)
-            self._target.rename(self.folder / "replaced")
-        draft.rename(self._target)
+            self.target.rename(self.folder / "replaced")
+        draft.rename(self.target)
 
 
 @contextmanager

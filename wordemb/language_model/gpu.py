@@ -63,6 +63,8 @@ class TorchTrainer:
 
     @torch.no_grad()
     def misranked(self, windows: Windows) -> int:
+        if not windows.batches:
+            return 0
         words, documents, corruptions = self._cut(windows, windows.batches)
         rows = self._gather(word_ids(self._settings.scorer, words, corruptions, self._settings.window // 2))
         true_scores, corrupt_scores = SCORERS[self._settings.scorer](rows, documents)

@@ -9,7 +9,7 @@ import numpy as np
 from wordemb.errors import InputError
 from wordemb.language_model.vocabulary import Vocabulary
 from wordemb.language_model.weights import Weights
-from wordemb.model_folder import CHECKPOINT, StoredArrays, Workshop, read_json, write_arrays, write_json
+from wordemb.model_folder import CHECKPOINT, Workshop, map_arrays, read_json, write_arrays, write_json
 
 
 class Run:
@@ -17,6 +17,7 @@ class Run:
 
     def __init__(self, workshop: Workshop, identity: dict[str, Any], *, resume: bool) -> None:
         self._workshop, self.folder = workshop, workshop.folder
+        self.resumable = workshop.target is not None
         self._checkpoint = self.folder / CHECKPOINT
         record = self.folder / "run.json"
         if resume and record.exists():
@@ -50,13 +51,14 @@ class Run:
         """Load the checkpoint, if there is one, into `weights`. Returns the number of steps done."""
         if not self._checkpoint.exists():
             return 0
-        stored = StoredArrays(self._checkpoint)
+        stored = map_arrays(self._checkpoint)
         for name, array in weights.items():
             array[:] = stored[name]
         return int(stored["step"][0])
 
     def save(self, weights: Weights, step: int) -> None:
-        write_arrays(self._checkpoint, {**weights, "step": np.array([step])})
+        if self.resumable:
+            write_arrays(self._checkpoint, {**weights, "step": np.array([step])})
 
 
 def _check_same(before: dict[str, Any], now: dict[str, Any]) -> None:

@@ -195,4 +195,6 @@ def _train(
             if step < stream.steps or signals:
                 run.save(trainer.weights(), step)
         ranking = rank()
+        if signals and run.resumable:
+            reporter.say("interrupted; the same command with --resume goes on from here")
     return ranking

@@ -40,7 +40,7 @@ _WINDOW = Recipe(Architecture())
 # Muon's extra products are worth a point or two of F1 to this deeper network, and nothing to the others.
 _ROLES = Recipe(
     Architecture(hidden=128, dilations=(1, 2, 4, 1), max_distance=24),
-    positions=6_000_000,
+    positions=5_000_000,
     batch=2000,
     table_rate=2e-2,
     muon_rate=0.04,

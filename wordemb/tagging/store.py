@@ -10,8 +10,8 @@ import numpy as np
 from wordemb.corpora.normalize import NORMALIZATION
 from wordemb.errors import InputError
 from wordemb.model_folder import (
-    StoredArrays,
     explain_damage,
+    map_arrays,
     open_workshop,
     read_json,
     read_manifest,
@@ -59,7 +59,7 @@ def read_heads(location: str | os.PathLike[str]) -> dict[str, Head]:
         raise InputError("holds word vectors, not a tagger; `wordemb train-tagger --embeddings` builds on them", folder)
     with explain_damage(folder):
         vectors = read_vectors(folder, manifest["vectors"]) if manifest["vectors"] else None
-        arrays, values = StoredArrays(folder / "tagger.safetensors"), read_json(folder / "features.json")
+        arrays, values = map_arrays(folder / "tagger.safetensors"), read_json(folder / "features.json")
         heads = {}
         for task, record in manifest["tasks"].items():
             names = [name for name in arrays if name.startswith(f"{task}.")]

@@ -36,7 +36,7 @@ def blend_with_subwords(vectors: np.ndarray, words: Sequence[str], counts: np.nd
         vectors[:, columns] = trust * vectors[:, columns] + features @ fitted
 
     list(map_ahead(fit, range(0, vectors.shape[1], _COLUMNS), threads))
-    return Subwords({"ngram_keys": keys, "ngram_vectors": table})
+    return Subwords(keys, table)
 
 
 def _ngram_features(words: Sequence[str]) -> tuple[np.ndarray, sparse.csr_array]:

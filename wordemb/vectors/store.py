@@ -4,14 +4,12 @@ import os
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from wordemb.corpora.normalize import NORMALIZATION
 from wordemb.errors import InputError
 from wordemb.model_folder import (
     MANIFEST,
-    StoredArrays,
     explain_damage,
+    map_arrays,
     open_workshop,
     read_json,
     read_manifest,
@@ -61,7 +59,7 @@ def write_vectors(vectors: Vectors, folder: Path) -> dict[str, Any]:
     if vectors.counts is not None:
         arrays["counts"] = vectors.counts
     if vectors.subwords is not None:
-        arrays |= vectors.subwords.arrays
+        arrays["ngram_keys"], arrays["ngram_vectors"] = vectors.subwords
     write_arrays(folder / "vectors.safetensors", arrays)
     write_json(folder / "words.json", vectors.index_to_key)
     shape = {"words": len(vectors), "dim": vectors.vector_size}
@@ -72,13 +70,13 @@ def read_vectors(folder: Path, record: dict[str, Any]) -> Vectors:
     with explain_damage(folder):
         if record["normalization"] not in (None, SENNA, NORMALIZATION):
             raise InputError(f"unknown text normalisation {record['normalization']!r}; please upgrade", folder)
-        arrays = StoredArrays(folder / "vectors.safetensors")
+        arrays = map_arrays(folder / "vectors.safetensors")
         return Vectors(
             read_json(folder / "words.json"),
-            np.asarray(arrays["vectors"]),
+            arrays["vectors"],
             counts=arrays.get("counts"),
             normalization=record["normalization"],
-            subwords=Subwords(arrays) if "ngram_keys" in arrays else None,
-            network=StoredArrays(folder / "network.safetensors") if record.get("network") else None,
+            subwords=Subwords(arrays["ngram_keys"], arrays["ngram_vectors"]) if "ngram_keys" in arrays else None,
+            network=map_arrays(folder / "network.safetensors") if record.get("network") else None,
             training=record["training"],
         )

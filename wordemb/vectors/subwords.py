@@ -1,7 +1,7 @@
 """A vector for any string: the sum of the vectors of its character 3- to 6-grams, over the root of their number."""
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,19 +27,13 @@ def hash_ngrams(words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     return keys[fits], np.repeat(owners, np.clip(room - SHORTEST + 1, 0, keys.shape[1]))
 
 
-class Subwords:
-    """`stored` holds the sorted `ngram_keys` and their `ngram_vectors`, and is read when first needed."""
-
-    def __init__(self, stored: Mapping[str, np.ndarray]) -> None:
-        self._stored = stored
-
-    @cached_property
-    def arrays(self) -> dict[str, np.ndarray]:
-        return {name: self._stored[name] for name in ("ngram_keys", "ngram_vectors")}
+class Subwords(NamedTuple):
+    keys: np.ndarray  # sorted
+    vectors: np.ndarray
 
     def embed(self, words: Sequence[str]) -> np.ndarray:
         """A row per word. An unknown n-gram counts as zeros, so a word with no known one is all zeros."""
-        known_keys, vectors = self.arrays.values()
+        known_keys, vectors = self
         keys, owners = hash_ngrams(words)
         rows = np.searchsorted(known_keys, keys).clip(max=len(known_keys) - 1)
         known = known_keys[rows] == keys

@@ -34,6 +34,7 @@ def test_torch_trainer_with_colliding_rows(topic_lines, monkeypatch, device, sco
     vectors = wordemb.train_embeddings(topic_lines, scorer=scorer, epochs=10, subwords=False, **OPTIONS)
     assert vectors.training["held_out_ranking"] > 70
     assert share_of_neighbors_on_topic(vectors) > 0.95
+    assert len(wordemb.train_embeddings(["too short to hold any out"], scorer=scorer, **OPTIONS)) == 6
 
 
 def test_windows_stay_inside_documents(topic_lines):
