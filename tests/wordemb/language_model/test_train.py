@@ -75,7 +75,15 @@ def test_bad_input_leaves_nothing_behind(write, tmp_path, text, options, message
     assert [path.name for path in tmp_path.iterdir()] == ["input.txt"]
 
 
-def test_an_interrupted_run_resumes_only_as_itself(write, topic_lines, tmp_path, monkeypatch, device):
+@pytest.fixture
+def ctrl_c():
+    """A shell starts background jobs with SIGINT ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_an_interrupted_run_resumes_only_as_itself(write, topic_lines, tmp_path, monkeypatch, device, ctrl_c):
     corpus, model, options = write("\n".join(topic_lines)), tmp_path / "model", OPTIONS | {"epochs": 5}
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         save = Run.save
