@@ -82,7 +82,7 @@ def processor() -> str:
     info = Path("/proc/cpuinfo").read_text() if sys.platform == "linux" else ""
     name = re.search(r"model name\s*: (.*)", info)
     vectors = ", AVX-512" if "avx512f" in info else ", AVX2" if "avx2" in info else ""
-    return f"{CORES} cores of {name[1] if name else platform.processor()}{vectors}"
+    return f"{CORES} core{'s' * (CORES > 1)} of {name[1] if name else platform.processor()}{vectors}"
 
 
 def publish(part: str, text: str) -> None:
