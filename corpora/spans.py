@@ -19,10 +19,11 @@ class Span(NamedTuple):
 
 
 class Frame(NamedTuple):
-    """A predicate's position, and its spans: the arguments, and `V` on the predicate itself."""
+    """A predicate's position, its spans (the arguments, and `V` on the predicate itself) and its sense."""
 
     predicate: int
     spans: list[Span]
+    roleset: str | None = None  # such as `eat.01`
 
     @property
     def arguments(self) -> list[Span]:

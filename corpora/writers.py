@@ -90,7 +90,7 @@ def json_lines(
             if task == "srl":
                 record[task] = [
                     {"predicate": predicate, "tags": spans_to_tags(spans, end - start, scheme)}
-                    for predicate, spans in sentences[number]
+                    for predicate, spans, _ in sentences[number]
                 ]
             else:
                 record[task] = _tags(task, sentences[number], end - start, scheme)
