@@ -1,0 +1,133 @@
+"""Tell what each line of a column file is, and where its word lies.
+
+A kernel takes the blank lines and the plain rows. Whatever might be anything else is judged by the layout's rules.
+"""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from wordemb.corpora.layout import DOCUMENT_START, Layout
+from wordemb.errors import InputError
+from wordemb.simd import lean_kernel
+
+# A NAMED_TOKEN opens a sentence by giving a new name in the sentence column. IGNORED are comments, ranges and empty
+# nodes. The order matters: up to NAMED_TOKEN a line has a token, and from there to DOCSTART it ends a sentence.
+TOKEN, NAMED_TOKEN, BLANK, DOCSTART, DOCUMENT_COMMENT, HEADER, IGNORED, _UNUSUAL = range(8)
+
+_DOCUMENT_COMMENT = re.compile(r"# newdoc\b|#begin document\b")
+_TAB, _NEWLINE, _SPACE, _HASH, _DASH, _DOT, _D = b"\t\n #-.D"
+
+
+class Lines(NamedTuple):
+    """Names for the rows of a table with a column per line. All but `kinds` are places in the text's bytes."""
+
+    starts: np.ndarray
+    ends: np.ndarray  # at the line break
+    trimmed_ends: np.ndarray  # before trailing blanks
+    word_starts: np.ndarray
+    word_ends: np.ndarray
+    kinds: np.ndarray
+
+
+class LineReader:
+    """Takes a file's lines in order, any number at a time."""
+
+    def __init__(self, layout: Layout, name: str) -> None:
+        self._layout, self._name = layout, name
+        self._has_ranges = layout.numbered and 0 in layout.indices
+        self._in_sentence, self._sentence_name = False, ""
+
+    def read(self, data: bytes, start: int, first_line: int) -> np.ndarray:
+        """The table for `Lines` of `data[start:]`, which is one or more whole lines."""
+        layout, array = self._layout, np.frombuffer(data, np.uint8)
+        table = np.empty((len(Lines._fields), np.count_nonzero(array[start:] == _NEWLINE)), np.int64)
+        one_field, tabs = layout.width == 1 and not layout.ragged, layout.width - 1 if layout.conllu else -1
+        _scan(array, start, layout.word, layout.tabbed, one_field, tabs, self._has_ranges, table)
+        lines = Lines(*table)
+        kinds = lines.kinds
+        if layout.sentence_column is not None:
+            kinds[kinds == TOKEN] = _UNUSUAL
+        elif layout.header is not None:
+            kinds[lines.trimmed_ends - lines.starts == len(layout.header.encode())] = _UNUSUAL
+
+        places = np.flatnonzero(kinds == _UNUSUAL)
+        above = np.where(places > 0, kinds[places - 1], _UNUSUAL)
+        last_kind, judged = kinds[-1], []
+        for place, kind_above, left, right in zip(
+            places.tolist(), above.tolist(), lines.starts[places].tolist(), lines.ends[places].tolist()
+        ):
+            self._follow(kind_above)
+            kind, word = self._judge(data[left:right].decode(), first_line + place)
+            self._follow(kind)
+            judged.append(kind)
+            if word is not None:
+                spelling = word.encode()
+                lines.word_starts[place] = at = data.index(spelling, left)  # any occurrence will do
+                lines.word_ends[place] = at + len(spelling)
+        kinds[places] = judged
+        self._follow(int(last_kind))
+        return table
+
+    def _follow(self, kind: int) -> None:
+        if kind <= DOCSTART:
+            self._in_sentence = kind <= NAMED_TOKEN
+
+    def _judge(self, line: str, number: int) -> tuple[int, str | None]:
+        layout = self._layout
+        if DOCUMENT_START in line and (
+            line.startswith(DOCUMENT_START) or DOCUMENT_START in layout.split(line)[: layout.word + 1]
+        ):
+            return DOCSTART, None
+        if not self._in_sentence and line.rstrip(" \t") == layout.header:
+            return HEADER, None
+        if line[0] == "#" and layout.is_comment(line, not self._in_sentence):
+            return DOCUMENT_COMMENT if _DOCUMENT_COMMENT.match(line) else IGNORED, None
+        fields = layout.split(line)
+        if self._has_ranges and ("-" in fields[0] or "." in fields[0]):
+            return IGNORED, None
+        if len(fields) <= layout.word or (layout.conllu and line.rstrip(" \t").count("\t") != layout.width - 1):
+            raise InputError(f"expected {layout.width} columns, not {len(fields)}", self._name, number)
+        if layout.sentence_column is not None and fields[layout.sentence_column] not in ("", self._sentence_name):
+            self._sentence_name = fields[layout.sentence_column]
+            return NAMED_TOKEN, fields[layout.word]
+        return TOKEN, fields[layout.word]
+
+
+@lean_kernel
+def _scan(
+    data: np.ndarray, start: int, word: int, tabbed: bool, one_field: bool, tabs: int, ranges: bool, table: np.ndarray
+) -> None:
+    """A plain row has `tabs` tabs, unless that is -1, and fields up to its word that need no second look."""
+    for line in range(table.shape[1]):
+        end, trimmed_end, tabs_seen, inner_tabs = start, start, 0, 0
+        while data[np.uint64(end)] != _NEWLINE:
+            byte = data[np.uint64(end)]
+            end += 1
+            tabs_seen += byte == _TAB
+            if (byte != _TAB) & (byte != _SPACE):
+                trimmed_end, inner_tabs = end, tabs_seen
+        spaces_separate = not tabbed if inner_tabs else not one_field
+        plain = (data[start] != _HASH) & ((tabs < 0) | (tabs == inner_tabs))
+        left, right = start, start - 1
+        for field in range(word + 1):
+            left = right + 1
+            while spaces_separate and left < trimmed_end and (data[left] == _SPACE) | (data[left] == _TAB):
+                left += 1
+            right = left
+            while right < trimmed_end:
+                byte = data[np.uint64(right)]
+                if (byte == _TAB) | (spaces_separate & (byte == _SPACE)):
+                    break
+                plain &= not (ranges & (field == 0) & ((byte == _DASH) | (byte == _DOT)))
+                right += 1
+            if right == left:
+                plain = False
+                break
+            padded = (data[left] == _SPACE) | (data[right - 1] == _SPACE)
+            plain &= not (padded | ((data[left] == _DASH) & (data[left + 1] == _D)))
+        table[0, line], table[1, line], table[2, line] = start, end, trimmed_end
+        table[3, line], table[4, line] = left, right
+        table[5, line] = BLANK if trimmed_end == start else TOKEN if plain else _UNUSUAL
+        start = end + 1
