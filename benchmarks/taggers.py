@@ -47,7 +47,9 @@ def ours(task: str, pretrained: bool = True) -> tuple[float, float]:
 
 def as_json(task: str, file: str) -> Path:
     examples, path = read_labelled(data(file), task).examples, WORK / f"{task}-{Path(file).name}.json"
-    tagged = [(tokens, labels if task == "pos" else spans_to_tags(labels, len(tokens))) for tokens, labels in examples]
+    tagged = [
+        (tokens, labels if task == "pos" else spans_to_tags(labels, len(tokens))) for tokens, labels, _ in examples
+    ]
     path.write_text(json.dumps(tagged))
     return path
 

@@ -4,11 +4,11 @@ import copy
 import logging
 import re
 import warnings
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from difflib import get_close_matches
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import datasets
 import pyarrow.parquet as pq
@@ -35,20 +35,43 @@ _REFUSALS = {
 }
 
 
+class _DataFile(NamedTuple):
+    url: str
+    label: str
+    text_bytes: int | None
+
+
+_ChooseFields = Callable[[list[str]], list[str]]
+
+
 def hub_sources(name: str) -> list[Source]:
     """The data files of `wikipedia:LANG` or `hf:DATASET[:CONFIG[:SPLIT]][@REVISION]`."""
+    builder, files = _list_files(name)
+    return [Source(label, partial(_read_documents, builder, file, label), file, size) for file, label, size in files]
+
+
+def hub_batches(name: str) -> Generator[tuple[Any, Any], None, None]:
+    """All fields of a split, as Arrow batches. Each comes with the features that the data set declares, or None."""
+    builder, files = _list_files(name)
+    for file, label, _ in files:
+        with closing(_read_batches(builder, file, label, 0, list)) as batches:
+            yield from ((batch, builder.info.features) for batch in batches)
+
+
+def _list_files(name: str) -> tuple[Any, list[_DataFile]]:
     parts = _NAME.fullmatch(re.sub(r"^wikipedia:(?=\w)", f"hf:{WIKIPEDIA}:{WIKIPEDIA_DATE}.", name))
     if not parts:
         raise InputError("expected wikipedia:LANG, as in wikipedia:en, or hf:DATASET[:CONFIG[:SPLIT]][@REVISION]", name)
     dataset, config, split, revision = parts.groups()
 
-    def list_once(_: int) -> Generator[list[Source], None, None]:
+    def list_once(_: int) -> Generator[tuple[Any, list[_DataFile]], None, None]:
         with _hub_call(name):
             builder = _load_builder(name, dataset, config or None, revision)
-            sources = _list_sources(name, builder, split or "train")
-        yield sources
+            files = _split_files(name, builder, split or "train")
+        yield builder, files
 
-    return [source for sources in keep_reading(list_once, name) for source in sources]
+    (listed,) = keep_reading(list_once, name)
+    return listed
 
 
 def _load_builder(name: str, dataset: str, config: str | None, revision: str | None) -> Any:
@@ -94,25 +117,30 @@ def _choices(given: str, known: Iterable[str], shown: int = 12) -> str:
     return f"choose from {', '.join(nearest)}" + (f" and {len(known) - shown} more" if len(known) > shown else "")
 
 
-def _list_sources(name: str, builder: Any, split: str) -> list[Source]:
+def _split_files(name: str, builder: Any, split: str) -> list[_DataFile]:
     splits = getattr(builder.config, "data_files", None)
     if not splits:
         # When a request fails, datasets falls back on any prepared copy in its cache, which lists no files.
         raise TransientError("the Hub did not list the files")
     if split not in splits:
         raise InputError(f"no split {split!r}; in hf:DATASET:CONFIG:SPLIT, {_choices(split, map(str, splits))}", name)
-    sources = []
+    files = []
     for file in splits[split]:
         label = f"{name}/{re.sub(r'^hf://[^@]*@[^/]*/', '', file)}"
         size = estimate_text_bytes(file, HfFileSystem().size(file)) if file.startswith("hf://") else None
-        sources.append(Source(label, partial(_read_documents, builder, file, label), file, size))
-    return sources
+        files.append(_DataFile(file, label, size))
+    return files
 
 
 def _read_documents(builder: Any, file: str, name: str, skip: int) -> Generator[Document, None, None]:
-    def read_once(position: int) -> Generator[list[object], None, None]:
+    with closing(_read_batches(builder, file, name, skip, lambda fields: [text_field(fields, name)])) as batches:
+        yield from (as_document(value, name) for batch in batches for value in batch.column(0).to_pylist())
+
+
+def _read_batches(builder: Any, file: str, name: str, skip: int, choose: _ChooseFields) -> Generator[Any, None, None]:
+    def read_once(position: int) -> Generator[Any, None, None]:
         is_parquet = file.endswith(".parquet") and not getattr(builder.config, "filters", None)
-        opened = _read_parquet(file, name, position) if is_parquet else _read_other(builder, file, name, position)
+        opened = _read_parquet(file, position, choose) if is_parquet else _read_other(builder, file, position, choose)
         with closing(opened) as batches:
             while True:
                 with _hub_call(name):
@@ -121,31 +149,30 @@ def _read_documents(builder: Any, file: str, name: str, skip: int) -> Generator[
                     return
                 yield batch
 
-    with closing(keep_reading(read_once, name, skip)) as batches:
-        yield from (as_document(value, name) for batch in batches for value in batch)
+    return keep_reading(read_once, name, skip)
 
 
-def _read_parquet(file: str, name: str, skip: int) -> Generator[list[object], None, None]:
+def _read_parquet(file: str, skip: int, choose: _ChooseFields) -> Generator[Any, None, None]:
     """Row groups before `skip` are not fetched. Arrow's threads stay out: after an early stop they can hang exit."""
     with xopen(file, "rb") as stream:
         parquet = pq.ParquetFile(stream, buffer_size=_BUFFER_BYTES, pre_buffer=False)
-        column = text_field(parquet.schema_arrow.names, name)
+        fields = choose(parquet.schema_arrow.names)
         for group in range(parquet.num_row_groups):
             if skip >= (rows := parquet.metadata.row_group(group).num_rows):
                 skip -= rows
                 continue
-            for batch in parquet.iter_batches(_BATCH_ROWS, [group], [column], use_threads=False):
-                yield batch[column][skip:].to_pylist()
+            for batch in parquet.iter_batches(_BATCH_ROWS, [group], fields, use_threads=False):
+                yield batch.slice(skip)
                 skip = max(0, skip - len(batch))
 
 
-def _read_other(builder: Any, file: str, name: str, skip: int) -> Generator[list[object], None, None]:
+def _read_other(builder: Any, file: str, skip: int, choose: _ChooseFields) -> Generator[Any, None, None]:
     """JSON lines, CSV, text and the like, with the options that the data set's card gives."""
     shard = copy.copy(builder)
     shard.config, shard.info = copy.copy(builder.config), builder.info.copy()
     shard.config.data_files = DataFilesDict(train=DataFilesList([file], [()]))
     for batch in shard.as_streaming_dataset("train").with_format("arrow").iter(_BATCH_ROWS):
-        yield batch[text_field(batch.column_names, name)][skip:].to_pylist()
+        yield batch.select(choose(batch.column_names)).slice(skip)
         skip = max(0, skip - len(batch))
 
 

@@ -12,16 +12,20 @@ DOCUMENT_START = "-DOCSTART-"
 CONLLU_NAMES = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
 LABEL_NAMES = {
     "pos": {"pos", "upos", "xpos", "postag", "pos_tag", "pos_tags"},
+    "xpos": {"pos", "xpos", "postag", "pos_tag", "pos_tags"},
     "chunk": {"chunk", "chunks", "chunk_tag", "chunk_tags"},
-    "ner": {"ner", "ne", "entity", "ner_tag", "ner_tags"},
+    "ner": {"ner", "ne", "entity", "ner_tag", "ner_tags", "entities"},
+    "srl": {"srl", "frames"},
 }
-_WORD_NAMES = {"word", "words", "token", "tokens", "form", "text"}
+WORD_NAMES = {"word", "words", "token", "tokens", "form", "text"}
 _SENTENCE_NAMES = {"sentence", "sentence_id", "sent_id", "sentence #"}
-_OTHER_NAMES = {"tag", "tags", "label", "labels", "id", "index", "lemma"}.union(*LABEL_NAMES.values())
+ANY_LABEL_NAMES = {"tag", "tags", "label", "labels"}
+_OTHER_NAMES = {"id", "index", "lemma"}.union(ANY_LABEL_NAMES, *LABEL_NAMES.values())
 
 _INDEX = re.compile(r"\d{1,9}([-.]\d+)?")
 _COMMENT = re.compile(r"#(begin|end) document\b|# new(doc|par)\b|# ?[\w.:-]+( \w+)? =( |$)|# \w+=\S")
 _BRACKETS = re.compile(r"(\([^()*]+)*\*\)*|\([^()*]+\)")
+_VERB_TAGS = {"B-V", "S-V", "U-V", "(V)"}
 _SAMPLE_LINES = 5000
 
 Sample = list[list[list[str]]]  # sentences of rows of fields
@@ -53,10 +57,14 @@ class Layout:
         widths = Counter(len(row) for some in sentences for row in some)
         # Semantic roles add a column per predicate. Otherwise the commonest width is the right one.
         self.ragged = any("(V*" in cell and _BRACKETS.fullmatch(cell) for row in rows.values() for cell in row)
-        self.width = min(widths) if self.ragged else max(widths, key=lambda width: (widths[width], width), default=1)
+        self.ragged = self.ragged or _widen_with_verb_tags(sentences)
+        if self.ragged:
+            self.width = min(map(commonest_width, sentences))
+        else:
+            self.width = max(widths, key=lambda width: (widths[width], width), default=1)
         self.regularity = 1 if self.ragged or not widths else widths[self.width] / widths.total()
 
-        sentences = [[row for row in some if len(row) >= self.width] for some in sentences]
+        sentences = list(filter(None, ([row for row in some if len(row) >= self.width] for some in sentences)))
         self.indices = {column for column in range(self.width) if self.width > 1 and _counts_up(sentences, column)}
         if 0 in self.indices:
             sentences = [[row for row in some if row[0].isdigit()] for some in sentences]
@@ -107,7 +115,7 @@ class Layout:
     def _find_words(self, sentences: Sample) -> int:
         """Rule out what else a column may hold, surest first, as long as one is left."""
         for column, name in enumerate(self.names[: self.width]):
-            if name in _WORD_NAMES:
+            if name in WORD_NAMES:
                 return column
         columns, last_index = self.columns, max(self.indices, default=0)
 
@@ -128,6 +136,24 @@ class Layout:
             left = [column for column in left if not ruled_out(column)] or left
         variety = {column: len(set(columns[column])) for column in left}
         return next(column for column in left if 3 * variety[column] >= max(variety.values()))
+
+
+def commonest_width(rows: Sequence[Sequence[str]]) -> int:
+    widths = Counter(map(len, rows))
+    return max(widths, key=lambda width: (widths[width], width))
+
+
+def opens_verb(cell: str) -> bool:
+    return cell in _VERB_TAGS or "(V*" in cell
+
+
+def _widen_with_verb_tags(sentences: Sample) -> bool:
+    """Roles as tags, which SENNA writes. `B-V` alone could be any label, so the widths must bear it out."""
+    if len({len(rows[0]) for rows in sentences}) < 2:
+        return False
+    others = Counter(sum(_VERB_TAGS.isdisjoint(cells) for cells in zip(*rows)) for rows in sentences)
+    widths = Counter(min(map(len, rows)) for rows in sentences)
+    return max(others.values()) > max(*widths.values(), 0.9 * len(sentences))
 
 
 def is_span_column(values: Sequence[str]) -> bool:
@@ -164,10 +190,10 @@ def _hold_digits(values: Sequence[str]) -> bool:
 def _is_header(rows: list[list[str]]) -> bool:
     """The first row names the words, and either other known columns or things that no later row holds."""
     names = {field.lower() for field in rows[0]}
-    if not names & _WORD_NAMES or len(rows) < 2 or len(rows[0]) not in map(len, rows[1:]):
+    if not names & WORD_NAMES or len(rows) < 2 or len(rows[0]) not in map(len, rows[1:]):
         return False
     later = {field.lower() for row in rows[1:] for field in row}
-    return bool(names & _OTHER_NAMES) or (len(rows) > 200 and len(names) > 1 and not (names - _WORD_NAMES) & later)
+    return bool(names & _OTHER_NAMES) or (len(rows) > 200 and len(names) > 1 and not (names - WORD_NAMES) & later)
 
 
 def _counts_up(sentences: Sample, column: int) -> bool:

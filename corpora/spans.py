@@ -1,7 +1,7 @@
 """Spans, and the tag schemes and bracket columns that spell them. Every conversion goes through spans."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -72,33 +72,36 @@ def spans_to_tags(spans: Iterable[Span], length: int, scheme: str = "iob2") -> l
     return tags
 
 
-class BracketError(ValueError):
-    def __init__(self, cause: str, position: int) -> None:
-        super().__init__(cause)
-        self.position = position
+def _refuse(cause: str, position: int) -> None:
+    raise ValueError(f"{cause} at position {position}")
 
 
-def brackets_to_spans(cells: Sequence[str]) -> list[Span]:
-    """Read a column such as `(ARG0*`, `*)`, `(V*)`, `*`."""
+def brackets_to_spans(cells: Sequence[str], complain: Callable[[str, int], None] = _refuse) -> list[Span]:
+    """Read a column such as `(ARG0*`, `*)`, `(V*)`, `*`. `complain` gets each fault's cause and position."""
     spans = []
     start, current = -1, ""
+    in_step = True  # after a fault, the bracket that lost its partner is not a second one
     for position, cell in enumerate(cells):
-        if start < 0 and cell == "*":
+        if cell == "*":
             continue
         match = BRACKET.fullmatch(cell)
         if not match or not (match[2] or (match[1] and match[3])):
-            raise BracketError(f"expected a bracket such as (ARG0* or *), not {cell!r}", position)
+            complain(f"expected a bracket such as (ARG0* or *), not {cell!r}", position)
+            start, in_step = -1, False
+            continue
         if match[1]:
-            if start >= 0:
-                raise BracketError(f"({match[1]} opens inside ({current}", position)
+            in_step = start < 0
+            if not in_step:
+                complain(f"({match[1]} opens inside ({current}", position)
             start, current = position, match[1]
         if match[3]:
-            if start < 0:
-                raise BracketError("a bracket closes that was not opened", position)
-            spans.append(Span(start, position + 1, current))
+            if start >= 0:
+                spans.append(Span(start, position + 1, current))
+            elif in_step:
+                complain("a bracket closes that was not opened", position)
             start = -1
     if start >= 0:
-        raise BracketError(f"({current} is never closed", start)
+        complain(f"({current} is never closed", start)
     return spans
 
 

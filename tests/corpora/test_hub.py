@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from wordemb.corpora.labelled import read_labelled
 from wordemb.corpora.sources import find_sources
 from wordemb.errors import InputError
 
@@ -255,6 +256,7 @@ def test_the_libraries_are_left_as_they_were_between_rows():
 STOP_EARLY = """
 import sys
 from pathlib import Path
+from wordemb.corpora.labelled import read_labelled
 from wordemb.corpora.sources import find_sources
 from wordemb.corpora.token_store import TokenStore
 
@@ -273,3 +275,46 @@ def test_stopping_early_exits_cleanly_and_quietly(hub, tmp_path):
     result = subprocess.run([sys.executable, "-c", STOP_EARLY, tmp_path], capture_output=True, text=True, timeout=120)
     assert (result.returncode, result.stdout.split(), result.stderr) == (0, ["50", "50"], "")
     assert not any("train-00001" in request.path for request in hub.seen)
+
+
+NUMBERED = {"id": ["0", "1", "2"], "tokens": [["Ann", "won"], [], ["Bob"]], "ner_tags": [[1, 0], [], [1]]}
+NAMED = [(["Ann", "won"], [(0, 1, "PER")], 0), (["Bob"], [(0, 1, "PER")], 1)]
+
+
+def test_labelled_sets_with_numbered_classes(server, write):
+    import datasets
+
+    labels, strings = datasets.ClassLabel(names=["O", "B-PER"]), datasets.Value("string")
+    features = {"id": strings, "tokens": datasets.List(strings), "ner_tags": datasets.List(labels)}
+    rows, file = datasets.Dataset.from_dict(NUMBERED, datasets.Features(features)), io.BytesIO()
+    rows.to_parquet(file)
+    server.publish("shared/task", {"task.py": b""})
+    files = {f"task/{split}/0000.parquet": file.getvalue() for split in ("train", "validation")}
+    server.publish("shared/task", files, "refs/convert/parquet")
+    server.fail("cut", path=".parquet")
+    for source in ("hf:shared/task::validation@refs/convert/parquet", write(file.getvalue()), rows):
+        assert read_labelled(source, "ner").examples == NAMED
+    with pytest.raises(InputError, match="row 1: the tag 1 is a number with no name"):
+        read_labelled(write(parquet(**NUMBERED)), "ner")
+
+
+def test_class_names_on_the_card(server):
+    card = """---
+dataset_info:
+  features:
+  - {name: id, dtype: string}
+  - {name: tokens, list: string}
+  - {name: ner_tags, list: {class_label: {names: {'0': O, '1': B-PER}}}}
+---
+"""
+    server.publish("shared/card", {"README.md": card.encode(), "train.parquet": parquet(**NUMBERED)})
+    assert read_labelled("hf:shared/card", "ner").examples == NAMED
+
+
+def test_a_treebank_by_config_and_field(server):
+    card = b"---\nconfigs:\n- config_name: en\n  data_files: [{split: dev, path: en/dev.parquet}]\n---\n"
+    table = parquet(text=["Go!"], tokens=[["Go", "!"]], upos=[["VERB", "PUNCT"]], xpos=[["VB", "."]])
+    server.publish("shared/trees", {"README.md": card, "en/dev.parquet": table})
+    for task, column, tag in [("pos", None, "VERB"), ("xpos", None, "VB"), ("pos", "xpos", "VB")]:
+        labelled = read_labelled("hf:shared/trees:en:dev", task, column=column)
+        assert (labelled.examples[0].labels[0], labelled.name) == (tag, "hf:shared/trees:en:dev")

@@ -13,6 +13,10 @@ SENTENCES = [
 EXPECTED = [(["Ann", "Lee", "won"], [(0, 2, "PER")]), (["#", "1"], [])]
 
 
+def pairs(labelled):
+    return [example[:2] for example in labelled.examples]
+
+
 def render(row, start="", opening="", gap="\n"):
     blocks = ["".join(row.format(*fields, index=at) + "\n" for at, fields in enumerate(rows, 1)) for rows in SENTENCES]
     return start + gap.join(opening + block for block in blocks)
@@ -44,7 +48,7 @@ LAYOUTS = {
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_columns_are_found_without_flags(write, layout):
-    assert read_labelled(write(LAYOUTS[layout]), "ner").examples == EXPECTED
+    assert pairs(read_labelled(write(LAYOUTS[layout]), "ner")) == EXPECTED
 
 
 def test_choosing_a_column(write):
@@ -56,9 +60,20 @@ def test_choosing_a_column(write):
         ("conllu", "xpos"),
         ("tabs", 2),
     ]:
-        assert [labels for _, labels in read_labelled(write(LAYOUTS[layout]), "pos", column=column).examples] == penn
+        assert [labels for _, labels, _ in read_labelled(write(LAYOUTS[layout]), "pos", column=column).examples] == penn
     assert read_labelled(write(LAYOUTS["conllu"]), "pos").examples[1].labels == ["X", "X"]
     assert read_labelled(write(LAYOUTS["conllu"]), "pos", known_labels=["NNP", "VBD", "CD"]).column_name == "xpos"
+
+
+def test_xpos_prefers_tags_that_are_not_universal(write):
+    for content in (LAYOUTS["conllu"], render("{0} X {1}"), LAYOUTS["spaces"]):
+        assert read_labelled(write(content), "xpos").examples[0].labels == ["NNP", "NNP", "VBD"]
+
+
+def test_examples_know_their_document(write):
+    path = write("-DOCSTART- O\n\na B-X\n\nb O\n\n-DOCSTART- O\n\nc O\n")
+    first, second, third = (example.document for example in read_labelled(path, "ner").examples)
+    assert first == second < third
 
 
 @pytest.mark.parametrize(
@@ -71,7 +86,7 @@ def test_choosing_a_column(write):
     ],
 )
 def test_small_samples(write, content, tokens, tags):
-    assert read_labelled(write(content), "pos").examples == [(tokens, tags)]
+    assert pairs(read_labelled(write(content), "pos")) == [(tokens, tags)]
 
 
 def test_tokens_may_hold_or_be_spaces(write):
@@ -81,8 +96,8 @@ def test_tokens_may_hold_or_be_spaces(write):
 
 def test_semantic_roles(write):
     path = write("He - (A0*) *\nleft leave (V*) *\nto - (A1* *\neat eat *) (V*)\n\n# -\n! -\n")
-    assert read_labelled(path, "srl").examples == [
-        (["He", "left", "to", "eat"], [(1, [(0, 1, "A0"), (1, 2, "V"), (2, 4, "A1")]), (3, [(3, 4, "V")])]),
+    assert pairs(read_labelled(path, "srl")) == [
+        (["He", "left", "to", "eat"], [(1, [(0, 1, "A0"), (1, 2, "V"), (2, 4, "A1")], None), (3, [(3, 4, "V")], None)]),
         (["#", "!"], []),
     ]
 

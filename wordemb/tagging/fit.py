@@ -45,7 +45,7 @@ class Dataset:
         self._sentences = [np.array([numbers[token] for token in example.tokens]) for example in self.examples]
         self._pretrained, self._rows = (torch.from_numpy(part).to(device) for part in features.encode(list(distinct)))
         self.predicates = (
-            [[frame.predicate for frame in labels] for _, labels in self.examples] if task == "srl" else []
+            [[frame.predicate for frame in labels] for _, labels, _ in self.examples] if task == "srl" else []
         )
         self.sizes = np.array(list(map(len, self._sentences))) * (list(map(len, self.predicates)) or 1)
 

@@ -15,9 +15,9 @@ from wordemb.corpora import writers
 from wordemb.corpora.batch import Frames, Labels, Predicates, Tokens
 from wordemb.corpora.columns import Passage, Rows, read_live
 from wordemb.corpora.files import Location, TextStream, display_name, find_codec, open_binary, open_output, read_chunks
-from wordemb.corpora.labelled import find_predicates
 from wordemb.corpora.layout import Layout
 from wordemb.corpora.output_formats import FORMATS, PREDICATES, TERMINAL
+from wordemb.corpora.roles import find_predicates
 from wordemb.corpora.spans import SCHEMES
 from wordemb.errors import InputError
 from wordemb.threads import OrderedJobs, count_threads, one_blas_thread

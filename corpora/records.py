@@ -1,0 +1,128 @@
+"""Rows of named fields, from the Hub, parquet, JSON Lines or Python data. What they hold is not judged here."""
+
+import json
+import tempfile
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from itertools import chain, islice
+from typing import Any
+
+from wordemb.corpora.examples import Complain, Example
+from wordemb.corpora.files import TextStream
+from wordemb.errors import InputError
+
+Record = Mapping[str, Any]
+Records = Generator[tuple[int, Record], None, None]  # each with the number of its line, row or item, from 1
+
+SAMPLE_RECORDS = 200
+
+
+def is_list(value: object) -> bool:
+    """A list, tuple or array, but not a string."""
+    return (isinstance(value, Sequence) and not isinstance(value, str | bytes)) or getattr(value, "ndim", 0) > 0
+
+
+def hub_records(name: str) -> Records:
+    from wordemb.corpora.hub import hub_batches
+
+    with closing(hub_batches(name)) as batches:
+        yield from enumerate((row for batch, features in batches for row in _arrow_rows(batch, features)), 1)
+
+
+def parquet_records(chunks: Iterable[bytes], name: str) -> Records:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    with tempfile.TemporaryFile() as file:  # the index is at the end, and the bytes may come from a pipe
+        file.writelines(chunks)
+        try:
+            batches = pq.ParquetFile(file, pre_buffer=False).iter_batches(batch_size=256, use_threads=False)
+            yield from enumerate(chain.from_iterable(map(_arrow_rows, batches)), 1)
+        except (pa.ArrowException, OSError) as error:
+            raise InputError(f"truncated or damaged parquet: {str(error).splitlines()[0]}", name) from None
+
+
+def json_records(text: TextStream, complain: Complain) -> Records:
+    for number, line in text.lines():
+        if line.strip():
+            try:
+                record = json.loads(line)
+            except (ValueError, RecursionError) as error:
+                complain(f"not valid JSON ({getattr(error, 'msg', error)}); each line must hold one record", number)
+                continue
+            if isinstance(record, dict):
+                yield number, record
+            else:
+                complain("expected an object with a 'tokens' field", number)
+
+
+def python_records(data: Iterable[Any], complain: Complain) -> Records:
+    """Pairs, and sentences of (token, tag) or (token, POS, tag) rows, become records too."""
+    class_names = _class_names(getattr(data, "features", None))
+    items = iter(data)
+    sample = list(islice(items, SAMPLE_RECORDS))
+    by_token = _are_token_rows([item for item in sample if is_list(item) and len(item)])
+    for number, item in enumerate(chain(sample, items), 1):
+        if isinstance(item, Mapping):
+            yield number, _name_classes(item, class_names)
+        elif isinstance(item, Example):
+            yield number, item._asdict()
+        elif is_list(item) and not len(item):
+            continue
+        elif by_token and _could_be_token_rows(item):
+            tokens, *pos, tags = zip(*item)
+            yield number, {"tokens": tokens, "labels": tags} | ({"pos": pos[0]} if pos else {})
+        elif not by_token and _could_be_pair(item):
+            yield number, {"tokens": item[0], "labels": item[1]}
+        else:
+            expected = "a list of (token, tag) pairs" if by_token else "a list of tokens and its labels, or a dict"
+            complain(f"expected {expected}, not {item!r:.60}", number)
+
+
+def _could_be_pair(item: Any) -> bool:
+    return is_list(item) and len(item) == 2 and is_list(item[0])
+
+
+def _could_be_token_rows(item: Any) -> bool:
+    if not is_list(item) or not all(map(is_list, item)) or {len(row) for row in item} not in ({2}, {3}):
+        return False
+    return all(isinstance(cell, str) for row in item for cell in row)
+
+
+def _are_token_rows(items: list[Any]) -> bool:
+    """Two tokens and two tags read both ways, so the other items decide, or else NLTK's habit: a list of tuples."""
+    lead = sum(_could_be_token_rows(item) - _could_be_pair(item) for item in items)
+    return lead > 0 if lead or not items else isinstance(items[0], list) and isinstance(items[0][0], tuple)
+
+
+def _arrow_rows(batch: Any, declared: Any = None) -> Iterator[Record]:
+    """`datasets` keeps the names of numbered classes in the file's own metadata, or on the data set's card."""
+    try:
+        stored = json.loads(batch.schema.metadata[b"huggingface"])["info"]["features"]
+    except (TypeError, KeyError, ValueError):
+        stored = None
+    class_names = _class_names(declared) | _class_names(stored)
+    return (_name_classes(row, class_names) for row in batch.to_pylist())
+
+
+def _class_names(features: Any) -> dict[str, dict[int, str]]:
+    """For each field that is a list of `ClassLabel`, in `datasets.Features` or its JSON."""
+    features = features.to_dict() if hasattr(features, "to_dict") else features
+    found = {}
+    for field, feature in features.items() if isinstance(features, Mapping) else ():
+        element = feature[0] if isinstance(feature, list) else feature.get("feature")
+        if isinstance(element, dict) and isinstance(element.get("names"), list):
+            found[field] = dict(enumerate(element["names"]))
+    return found
+
+
+def _name_classes(record: Record, class_names: dict[str, dict[int, str]]) -> Record:
+    named = dict(record)
+    for field, names in class_names.items():
+        if is_list(numbers := named.get(field)):
+            named[field] = [names.get(number, number) for number in as_list(numbers)]
+    return named
+
+
+def as_list(values: Any) -> list[Any]:
+    return values.tolist() if hasattr(values, "tolist") else list(values)
