@@ -1,0 +1,62 @@
+"""Run a tagger on labelled data, and count what it gets right."""
+
+import logging
+from collections.abc import Collection, Sequence
+from itertools import compress
+from typing import TYPE_CHECKING
+
+from wordemb.corpora.batch import Tokens
+from wordemb.corpora.examples import Example, label_names
+from wordemb.corpora.labelled import Labelled, LabelledSource, read_tasks
+from wordemb.errors import InputError
+from wordemb.tagging.scoring import Tally, score
+
+if TYPE_CHECKING:
+    from wordemb.tagging.tagger import Tagger
+
+
+def tally(
+    tagger: "Tagger",
+    source: LabelledSource,
+    *,
+    predicates: str = "given",
+    column: int | str | None = None,
+    word_column: int | None = None,
+    encoding: str = "utf-8",
+) -> dict[str, Tally]:
+    """The counts for each of the tagger's tasks that the source has labels for. The source is read once."""
+    if predicates not in ("given", "detect"):
+        raise InputError(f"--predicates must be given or detect, not {predicates!r}")
+    known_labels = {task: head.tagset.labels for task, head in tagger.heads.items()}
+    found = read_tasks(source, known_labels, column=column, word_column=word_column, encoding=encoding)
+    examples = {task: found[task].examples for task in _comparable(found, known_labels)}
+
+    sentences = next(iter(examples.values()))
+    tokens = Tokens.of([example.tokens for example in sentences], [example.document for example in sentences])
+    given = None
+    if "srl" in examples and predicates == "given":
+        given = [[frame.predicate for frame in example.labels] for example in examples["srl"]]
+    heads = {task: tagger.heads[task] for task in examples}
+    labels = type(tagger)(heads).annotate(tokens, given)
+
+    tallies = {}
+    for task, head in heads.items():
+        known_words = set(compress(tokens.words, head.knows(tokens.words))) if hasattr(head, "knows") else None
+        tallies[task] = score(task, examples[task], labels[task].by_sentence(), known_words)
+    return tallies
+
+
+def _comparable(found: dict[str, Labelled], known_labels: dict[str, list[str]]) -> list[str]:
+    """Of several tasks, not those labelled in another scheme, as when a UPOS head meets a file of Penn tags."""
+    tasks = [task for task in found if _mostly_known(task, found[task].examples, set(known_labels[task]))]
+    for task in found:
+        if task not in tasks:
+            outcome = "it is not scored; --tasks scores it all the same" if tasks else "expect low scores"
+            message = "%s: most of its %s labels are not the model's, so %s"
+            logging.getLogger("wordemb").warning(message, found[task].name, task, outcome)
+    return tasks or list(found)
+
+
+def _mostly_known(task: str, examples: Sequence[Example], known: Collection[str]) -> bool:
+    labels = [label for example in examples for _, label in label_names(task, example.labels)]
+    return 2 * sum(label in known for label in labels) >= len(labels)
