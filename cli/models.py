@@ -4,6 +4,7 @@ import argparse
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import wordemb
@@ -15,6 +16,8 @@ from wordemb.cli.options import (
     limit_threads,
     protect_inputs,
 )
+from wordemb.cli.reports import outline, score_tables, survey_report
+from wordemb.errors import InputError
 
 
 def add_commands(commands: Commands) -> None:
@@ -22,8 +25,10 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("files", nargs="*", default=["-"], metavar="FILE", help="labelled, similarity or analogy files")
     add_tagger_options(parser, "a tagger, or vectors")
     add_column_options(parser)
+    parser.add_argument("--predicates", choices=("given", "detect"), default="given", help="for roles (default: given)")
     parser.add_argument("--restrict-vocab", type=int, default=300_000, metavar="N", help="use the N commonest words")
     parser.add_argument("--json", action="store_true")
+    parser.add_argument("--details", action="store_true", help="with --json, add what the tables show")
 
     parser = add_command(commands, "export", export)
     parser.add_argument("model", metavar="MODEL", help="a model, a vector file or a SENNA folder")
@@ -32,7 +37,9 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--format", choices=formats, help="default: binary for .bin, projector for .tsv, else word2vec")
 
     parser = add_command(commands, "info", info)
-    parser.add_argument("model", metavar="MODEL", help="a model, a vector file or a SENNA folder")
+    parser.add_argument("model", metavar="MODEL|FILE", help="a model, a vector file, a SENNA folder or labelled data")
+    parser.add_argument("--task", help="check labelled data for this task only")
+    add_column_options(parser)
     parser.add_argument("--json", action="store_true")
 
 
@@ -57,12 +64,16 @@ def evaluate(options: argparse.Namespace) -> None:
 
 
 def _evaluate_tagger(options: argparse.Namespace) -> Iterator[tuple[str, object, str]]:
+    from wordemb.tagging.evaluate import tally
+
     tagger = wordemb.load_tagger(*options.model, tasks=options.tasks)
     limit_threads(options.threads)
+    settings = {name: getattr(options, name) for name in ("predicates", "column", "word_column", "encoding")}
     for file in options.files:
-        tallies = tagger.tally(file, column=options.column, word_column=options.word_column, encoding=options.encoding)
-        report = "\n".join(f"{file}, {task}\n{tally.report()}" for task, tally in tallies.items())
-        yield file, {task: tally.scores() for task, tally in tallies.items()}, report
+        tallies = tally(tagger, file, **settings)
+        report = "\n".join(score_tables(f"{file}, {task}", counts.details()) for task, counts in tallies.items())
+        scores = {task: counts.details() if options.details else counts.scores() for task, counts in tallies.items()}
+        yield file, scores, report
 
 
 def _evaluate_vectors(options: argparse.Namespace) -> Iterator[tuple[str, object, str]]:
@@ -89,18 +100,43 @@ def export(options: argparse.Namespace) -> None:
 
 
 def info(options: argparse.Namespace) -> None:
-    """describe a model and how it was trained"""
-    description = _manifest(options.model)
+    """describe a model and how it was trained, or how a labelled file is understood and what is wrong in it"""
+    if options.model != "-" and not Path(options.model).is_fifo():
+        return _describe(options.model, options)
+    # Telling vectors from labelled data takes one reading and describing them another, which a pipe does not allow.
+    from wordemb.corpora.files import display_name, open_binary, read_chunks
+
+    name = display_name(options.model)
+    with TemporaryDirectory() as folder, open_binary(options.model) as stream:
+        copy = Path(folder, "input")
+        with copy.open("wb") as file:
+            file.writelines(read_chunks(stream, name))
+        try:
+            return _describe(str(copy), options)
+        except InputError as error:
+            raise InputError(str(error).replace(str(copy), name)) from None
+
+
+def _describe(location: str, options: argparse.Namespace) -> None:
+    description = _manifest(location)
     if not description:
-        vectors = wordemb.load_vectors(options.model, encoding=options.encoding)
+        from wordemb.corpora.sniff import is_labelled_data
+
+        if is_labelled_data(location, options.encoding):
+            return _describe_labelled(location, options)
+        vectors = wordemb.load_vectors(location, encoding=options.encoding)
         description = {"vectors": {"words": len(vectors), "dim": vectors.vector_size}}
-    print(json.dumps(description, ensure_ascii=False) if options.json else "\n".join(_outline(description)))
+    print(json.dumps(description, ensure_ascii=False) if options.json else "\n".join(outline(description)))
 
 
-def _outline(record: dict[str, Any], indent: str = "") -> Iterator[str]:
-    for name, value in record.items():
-        if isinstance(value, dict) and value:
-            yield f"{indent}{name}:"
-            yield from _outline(value, indent + "  ")
-        elif value not in (None, [], {}):
-            yield f"{indent}{name}: {' '.join(map(str, value)) if isinstance(value, list) else value}"
+def _describe_labelled(location: str, options: argparse.Namespace) -> None:
+    from wordemb.corpora.files import display_name
+    from wordemb.corpora.survey import survey
+    from wordemb.tagging.tagset import TagSet
+
+    settings = {name: getattr(options, name) for name in ("task", "column", "word_column", "encoding")}
+    found, name = survey(location, TagSet, **settings), display_name(options.model)
+    print(json.dumps(found, ensure_ascii=False) if options.json else survey_report(name, found))
+    if found["errors"]:
+        first = next(problem for problem in found["problems"] if problem["severity"] == "error")
+        raise InputError(f"{first['cause']} (training would refuse this file)", name, first["line"])
