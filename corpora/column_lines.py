@@ -39,13 +39,14 @@ class LineReader:
         self._has_ranges = layout.numbered and 0 in layout.indices
         self._in_sentence, self._sentence_name = False, ""
 
-    def read(self, data: bytes, start: int, first_line: int) -> np.ndarray:
-        """The table for `Lines` of `data[start:]`, which is one or more whole lines."""
+    def read(self, data: bytes, known: np.ndarray, first_line: int) -> np.ndarray:
+        """The table for `Lines` of `data`. That of its first lines is `known`, and the next is number `first_line`."""
         layout, array = self._layout, np.frombuffer(data, np.uint8)
-        table = np.empty((len(Lines._fields), np.count_nonzero(array[start:] == _NEWLINE)), np.int64)
+        table, done = np.empty((len(known), np.count_nonzero(array == _NEWLINE)), np.int64), known.shape[1]
+        table[:, :done] = known
         one_field, tabs = layout.width == 1 and not layout.ragged, layout.width - 1 if layout.conllu else -1
-        _scan(array, start, layout.word, layout.tabbed, one_field, tabs, self._has_ranges, table)
-        lines = Lines(*table)
+        _scan(array, done, layout.word, layout.tabbed, one_field, tabs, self._has_ranges, table)
+        lines = Lines(*table[:, done:])
         kinds = lines.kinds
         if layout.sentence_column is not None:
             kinds[kinds == TOKEN] = _UNUSUAL
@@ -97,10 +98,11 @@ class LineReader:
 
 @lean_kernel
 def _scan(
-    data: np.ndarray, start: int, word: int, tabbed: bool, one_field: bool, tabs: int, ranges: bool, table: np.ndarray
+    data: np.ndarray, done: int, word: int, tabbed: bool, one_field: bool, tabs: int, ranges: bool, table: np.ndarray
 ) -> None:
     """A plain row has `tabs` tabs, unless that is -1, and fields up to its word that need no second look."""
-    for line in range(table.shape[1]):
+    start = table[1, done - 1] + 1 if done else 0
+    for line in range(done, table.shape[1]):
         end, trimmed_end, tabs_seen, inner_tabs = start, start, 0, 0
         while data[np.uint64(end)] != _NEWLINE:
             byte = data[np.uint64(end)]

@@ -112,8 +112,8 @@ def read_passages(blocks: Iterable[Block], layout: Layout, name: str, *, documen
     for block in chain(blocks, [None]):
         if block is not None:
             first_line, newline = block.first_line - table.shape[1], block.newline
-            start, data = len(data), data + block.text.encode()
-            table = np.concatenate([table, reader.read(data, start, block.first_line)], axis=1)
+            data += block.text.encode()
+            table = reader.read(data, table, block.first_line)
         kinds = Lines(*table).kinds
         token_lines = np.flatnonzero(kinds <= NAMED_TOKEN)
         edges = _sentence_edges(kinds, token_lines, final=block is None)

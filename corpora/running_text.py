@@ -140,31 +140,26 @@ class _Splitter:
 def _sentence_edges(words: list[str], ids: np.ndarray, attached: np.ndarray, line_breaks: np.ndarray) -> list[int]:
     """The edges of the sentences that have ended. `attached` and `line_breaks` describe the gap after each token."""
     stops = np.array([word[-1] in _STOPS and _may_end(word) for word in words], bool)
+    # Single items come quicker out of memory views than out of arrays.
+    numbers, touches, breaks, length = ids.data, attached.data, line_breaks.data, len(ids)
     edges = [0]
-
-    def token(place: int) -> str:
-        return words[ids[place]]
-
-    def closes(place: int) -> bool:
-        """Whether a token belongs with the stop before it."""
-        if attached[place - 1] and (token(place) in _CLOSERS or token(place)[0] in _STOPS):
-            # Without spaces, only its form tells an opening quotation mark from a closing one.
-            return token(place) != "“" or token(place - 1) not in _FULL_STOPS
-        return token(place)[0] in ":;=<^" and EMOTICON.fullmatch(token(place)) is not None
-
     for place in np.flatnonzero(stops[ids] | (line_breaks > 1)).tolist():
-        edges += range(edges[-1] + MAX_SENTENCE, place + 1, MAX_SENTENCE)
+        while place >= edges[-1] + MAX_SENTENCE:
+            edges.append(edges[-1] + MAX_SENTENCE)
         start, last = edges[-1], place
         if place < start:
             continue
-        while last + 1 < min(len(ids), start + MAX_SENTENCE) and not line_breaks[last] and closes(last + 1):
+        stop, ended = words[numbers[place]], breaks[place] > 0
+        while not ended and last + 1 < length:
+            after = words[numbers[last + 1]]
+            if last + 1 == start + MAX_SENTENCE or not _closes(stop, touches[last] > 0, after):
+                before = words[numbers[place - 1]] if place > start else ""
+                numbering = place == start + 1 and _NUMBERING.fullmatch(before)
+                ended = not numbering and _ends_within_line(before, stop, last > place, touches[last] > 0, after)
+                break
             last += 1
-        before = token(place - 1) if place > start else ""
-        if line_breaks[last] or (
-            last + 1 < len(ids)
-            and not (place == start + 1 and _NUMBERING.fullmatch(before))
-            and _ends_within_line(before, token(place), last > place, bool(attached[last]), token(last + 1))
-        ):
+            ended = breaks[last] > 0
+        if ended:
             edges.append(last + 1)
     return [*edges, *range(edges[-1] + MAX_SENTENCE, len(ids), MAX_SENTENCE)]
 
@@ -172,6 +167,14 @@ def _sentence_edges(words: list[str], ids: np.ndarray, attached: np.ndarray, lin
 @lru_cache(maxsize=1024)
 def _may_end(stop: str) -> bool:
     return not LEADING_ABBREVIATION.fullmatch(shape(stop))
+
+
+def _closes(stop: str, attached: bool, token: str) -> bool:
+    """Whether a token belongs with the stop before it."""
+    if attached and (token in _CLOSERS or token[0] in _STOPS):
+        # Without spaces, only its form tells an opening quotation mark from a closing one.
+        return token != "“" or stop not in _FULL_STOPS
+    return token[0] in ":;=<^" and EMOTICON.fullmatch(token) is not None
 
 
 def _ends_within_line(before: str, stop: str, closed: bool, attached: bool, after: str) -> bool:

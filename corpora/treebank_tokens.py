@@ -28,23 +28,29 @@ _LETTER = rf"[\w{_JOINER}]"
 _END = rf"(?!{_LETTER})"
 _CLITIC = rf"(?i:n't|'(?:s|re|ve|ll|d|m)){_END}"
 
+# The last letters of words such as "cannot" and "didnt", which are two tokens.
+_FUSED_ENDINGS = ("not", "na", "ta", "nt", "hats")
+_NOT_FUSED = "".join(f"(?<!(?i:{ending}))" for ending in _FUSED_ENDINGS)
+
+# The first alternative, and the looks ahead that open others, only save time.
 _TOKEN = re.compile(
     "|".join(
         [
+            rf'[A-Za-zÉé]++(?=[,;)"]|$){_NOT_FUSED}|[()"]|\.$',
             rf"(?:https?://|www\.|mailto:)[^<>\"{_SYMBOL}]*[^<>\".,;:!?)\]'{_SYMBOL}]",
-            r"\w[\w.+-]{0,63}@\w[\w.-]*\w",
-            rf"(?:{_LEADING}|{_TRAILING})\.(?!\.\.|\w\.|\w{_END})",
+            r"\w[\w.+-]{0,63}+@\w[\w.-]*\w",
+            rf"(?=\w{{1,8}}+\.)(?:{_LEADING}|{_TRAILING})\.(?!\.\.|\w\.|\w{_END})",
             r"(?:[A-ZÉ]\.){1,8}[A-ZÉ]\b|(?:[a-zé]\.){1,8}[a-zé]\b",  # U.S  a.m
             r"\w[\w.-]{0,63}\.(?i:com|org|net|edu|gov|uk|doc|xls|pdf|html?|jpg|gif|txt|ppt)\b",  # hosts and files
             r"\d{1,4}/\d\d?/\d{1,4}\b|\d\d?/\d\d?\b|(?:\d{3}-)?\d{3}-\d{4}\b|\d-\d{4}\b",  # dates and telephones
             rf"\d+(?:[.,:]\d+)+|\d+(?=(?i:{_UNITS}){_END})|(?<![\w.])\.\d+\b|(?<!\w)'\d\ds?\b",
             rf"(?<!\w)[#@][A-Za-zÉéª]{_LETTER}*",
             _CLITIC,
-            rf"(?i:can(?=not\b)|gon(?=na\b)|wan(?=na\b)|got(?=ta\b)|(?:{_AUXILIARIES})(?=nt\b)|that(?=s\b))",
-            rf"(?i:[cdjlmnst]|qu|un|all|dall|dell|nell|sull)(?!{_CLITIC})'(?=[a-zéÉAEIOUH])",  # l'eau  dell'arte
+            rf"(?=[A-Za-z]{{4}})(?i:can(?=not\b)|gon(?=na\b)|wan(?=na\b)|got(?=ta\b)|(?:{_AUXILIARIES})(?=nt\b)|that(?=s\b))",
+            rf"(?=\w{{1,4}}+')(?i:[cdjlmnst]|qu|un|all|dall|dell|nell|sull)(?!{_CLITIC})'(?=[a-zéÉAEIOUH])",  # l'eau
             rf"[A-Z]{{1,2}}&[A-Z]{{1,2}}\b|(?i:b/c|w/o|n/a)\b|w/{_END}",
             # A word ends before a clitic, and may hold other apostrophes: O'Neil, п'ять.
-            rf"(?i:(?:{_PREFIXES})-(?=[a-zé]))?\w(?:(?!{_CLITIC})'?{_LETTER})*",
+            rf"(?:(?=\w++-)(?i:(?:{_PREFIXES})-(?=[a-zé])))?\w(?:[^\WnN]++|(?!{_CLITIC})'?{_LETTER})*+",
             _EMOTICON,
             r"[.!?]+|-+|\*+|=+|\++|~+|<+|>+|\$+|,+|''|``",
             f"{_KATAKANA}[{_KATAKANA}{_MARK}]*|{_FLAG_HALF}{{2}}",
@@ -58,7 +64,6 @@ EMOTICON = re.compile(_EMOTICON)
 
 # Most strings of a text have been seen before. Long ones have not, and would only fill the memory.
 _REMEMBERED, _LONGEST_REMEMBERED = 1 << 17, 40
-_ENDS_LIKE_TWO_WORDS = ("not", "na", "ta", "nt", "hats")
 
 
 class _Shapes(dict[int, str]):
@@ -95,7 +100,7 @@ def shape(text: str) -> str:
 
 def _split(string: str) -> tuple[str, ...]:
     if string.isascii():
-        if string.isalpha() and not string.lower().endswith(_ENDS_LIKE_TWO_WORDS):
+        if string.isalpha() and not string.lower().endswith(_FUSED_ENDINGS):
             return (string,)
         return tuple(_TOKEN.findall(string))
     return tuple(string[match.start() : match.end()] for match in _TOKEN.finditer(shape(string)))

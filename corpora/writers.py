@@ -5,7 +5,7 @@ Every writer gives UTF-8, put together from whole columns of `Strings`.
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 from json.encoder import encode_basestring
 from typing import Any, NamedTuple
@@ -105,7 +105,7 @@ def new_columns(tokens: Tokens, labels: Labels, scheme: str) -> bytes:
 def senna(tokens: Tokens, labels: Labels) -> bytes:
     """Token, POS, chunk, entity, the verb or `-`, and a column per verb, in IOBES. Penn tags are preferred."""
     columns = [
-        _role_cells(tokens, found, "\t", lambda _, word: word, lambda *frame: spans_to_tags(*frame, scheme="bioes"))
+        _role_cells(tokens, found, "\t", lambda _, word: word, partial(spans_to_tags, scheme="bioes"))
         if isinstance(found, Frames)
         else _tag_cells(found, "bioes")
         for task, found in labels.items()

@@ -83,7 +83,7 @@ def test_roles_of_given_predicates(run, write, tagger_folders):
     )
     frames = json.loads(run(*command, path, "--format", "jsonl"))["srl"]
     assert frames == [{"predicate": 1, "tags": ["B-ARG0", "B-V", "B-ARG1", "I-ARG1", "O"]}]
-    assert "no predicates are marked" in run(*command, write("Bob\nsaw\n"), status=1)
+    assert "no predicates are marked" in run(*command, write("Bob\nsaw\n"), "--predicates", "given", status=1)
 
 
 def test_running_text(run, write, tagger_folders):
@@ -93,6 +93,23 @@ def test_running_text(run, write, tagger_folders):
     )
     offsets = [[0, 3], [4, 7], [9, 12], [12, 13]]
     assert found == {"tokens": ["Bob", "saw", "Bob", "."], "offsets": offsets, "ner": ["B-PER", "O", "B-PER", "O"]}
+
+
+def test_a_terminal_gets_a_view_of_running_text(run, write, tagger_folders, monkeypatch):
+    command = ["tag", *models(tagger_folders, "ner"), "--text", write("Bob saw Bob.")]
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    assert "\x1b[" in run(*command)
+    assert run(*command, "-o", "-") == run(*command, "--format", "conll") == "Bob\tB-PER\nsaw\tO\nBob\tB-PER\n.\tO\n\n"
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert run(*command) == "     Bob saw Bob .\nner  PER     PER\n\n"
+
+
+def test_help_does_not_import_numpy(tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "wordemb", "tag", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, check=True)
+    assert "senna" in done.stdout
+    assert "numpy" not in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -178,8 +178,7 @@ def _share_out(edges: np.ndarray, documents: np.ndarray | None, threads: int, mo
 
 
 def _marks_predicates(layout: Layout) -> bool:
-    for fields in layout.sentences:
-        rows = [row for row in fields if len(row) > layout.word]
+    for rows in filter(None, ([row for row in some if len(row) > layout.word] for some in layout.sentences)):
         marked = find_predicates(Rows([row[layout.word] for row in rows], rows, [0] * len(rows), 0), layout)
         if marked != []:
             return marked is not None
