@@ -10,17 +10,23 @@ DEFAULT = {
     "full": "embeddings",
     "queries": "queries",
     "dump": "queries",
-    "taggers": "taggers",
+    "tagging": "tagging",
+    "running_text": "running_text",
 }
 LONG = {
     "fasttext": "embeddings",
     "full_gensim": "embeddings",
     "full_fasttext": "embeddings",
     "scale": "embeddings",
+    "distinct": "embeddings",
     "loading": "queries",
-    "srl": "taggers",
-    "without_table": "taggers",
-    "spacy": "taggers",
+    "accuracy": "accuracy",
+    "srl": "accuracy",
+    "few_labels": "accuracy",
+    "unlabelled": "accuracy",
+    "sharing": "accuracy",
+    "tagging_deep": "tagging",
+    "tagging_limits": "tagging",
     "gpu": "gpu",
 }
 

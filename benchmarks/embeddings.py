@@ -3,6 +3,7 @@
 import json
 import re
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
@@ -171,3 +172,22 @@ def scale() -> str:
     ]
     ratios = ["Ratio", f"{tenfold.seconds / once.seconds:.1f}", f"{tenfold.megabytes / once.megabytes:.2f}"]
     return table(["Corpus", "Seconds", "Peak MB"], [*rows, ratios])
+
+
+def distinct() -> str:
+    """Made-up text in which every third token is a string that occurs nowhere else."""
+    warm_up()
+    random, rows = np.random.default_rng(0), []
+    common = np.array([f"word{number}" for number in range(50_000)], object)
+    with (WORK / "distinct.txt").open("w") as file:
+        for million in range(1, 31):
+            unique = (f"x{million}y{number}" for number in range(1_000_000))
+            first, second = common[random.zipf(1.1, (2, 1_000_000)) % len(common)]
+            file.writelines(map("{} {} {}{}".format, first, second, unique, cycle(" " * 99 + "\n")))
+            if million in (10, 30):
+                file.flush()
+                run = wordemb("train", "distinct.txt", "-o", "scale", "--overwrite", "--epochs", 1, "--device", "cpu")
+                kept = len(load_vectors(WORK / "scale"))
+                rows.append([f"{million}M", f"{3 * million}M", f"{run.megabytes:,.0f}", f"{kept:,}"])
+    (WORK / "distinct.txt").unlink()
+    return table(["Strings that occur once", "Tokens", "Peak MB", "Words kept, of 50,000 common ones"], rows)

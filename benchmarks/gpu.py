@@ -2,9 +2,9 @@
 
 import torch
 
-from benchmarks import taggers
-from benchmarks.harness import data, score, shards, table, training_rate, wordemb
+from benchmarks.harness import shards, table, training_rate, wordemb
 from benchmarks.quality import HEADER, quality
+from benchmarks.taggers import SETS
 
 _CPU, _GPU = ("--device", "cpu", "--threads", 2), ("--device", "cuda")
 _PAPER = ("--scorer", "mlp", "--window", 11, "--dim", 50)
@@ -27,7 +27,9 @@ def gpu() -> str:
     rows.append(["`--scorer mlp --window 11 --dim 50`: words/s", *(f"{rate / 1e6:.1f}M" for rate in rates)])
     cells = []
     for device in (_CPU, _GPU):
-        seconds = taggers.train("ner", "ner", "--embeddings", "on-gpu", *device).seconds
-        cells.append(f"{score('ner', data(taggers.SETS['ner'][3]), 'ner'):.2f} ({seconds:.0f} s)")
+        run = wordemb(
+            "train-tagger", *SETS["ner"].arguments(), "--embeddings", "on-gpu", "-o", "ner", "--overwrite", *device
+        )
+        cells.append(f"{SETS['ner'].scores('ner')['f1']:.2f} ({run.seconds:.0f} s)")
     rows.append(["CoNLL-2003 F1 on that small table", *cells])
     return table(["", "CPU, 2 threads", torch.cuda.get_device_name()], rows)

@@ -1,6 +1,5 @@
 """Where the data is, how a command is timed, and how a table gets into the docs."""
 
-import json
 import os
 import platform
 import re
@@ -22,12 +21,14 @@ CORES = count_threads(None)
 _WATCH = """import resource, subprocess, sys, time
 start = time.perf_counter()
 status = subprocess.call(sys.argv[1:])
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+seconds, usage = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+print(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss, file=sys.stderr)
 sys.exit(status)"""
 
 
 class Timed(NamedTuple):
     seconds: float
+    cpu_seconds: float
     megabytes: float
     output: str
     messages: str
@@ -51,8 +52,9 @@ def python(*arguments: object) -> Timed:
     if done.returncode:
         sys.exit(done.stderr)
     *messages, usage = done.stderr.splitlines()
-    seconds, peak = map(float, usage.split())
-    return Timed(seconds, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024), done.stdout, "\n".join(messages))
+    seconds, cpu_seconds, peak = map(float, usage.split())
+    megabytes = peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    return Timed(seconds, cpu_seconds, megabytes, done.stdout, "\n".join(messages))
 
 
 def wordemb(*arguments: object) -> Timed:
@@ -61,10 +63,6 @@ def wordemb(*arguments: object) -> Timed:
 
 def peer(script: str, *arguments: object) -> Timed:
     return python(ROOT / "benchmarks" / "peers" / f"{script}.py", *arguments)
-
-
-def score(model: str, file: Path, task: str) -> float:
-    return json.loads(wordemb("evaluate", "-m", model, file, "--json").output)[str(file)][task]["f1"]
 
 
 def training_rate(run: Timed) -> float:

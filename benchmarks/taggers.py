@@ -1,114 +1,103 @@
-"""The fast taggers against python-crfsuite and spaCy."""
+"""The labelled sets, and taggers trained on them: ours and the peers'. A finished training run is not repeated."""
 
 import json
-from functools import cache
-from itertools import islice
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from benchmarks.embeddings import full_table
-from benchmarks.harness import WORK, Timed, data, peer, score, shards, table, wordemb
-from wordemb import load_vectors
-from wordemb.corpora.documents import read_documents
+from benchmarks.harness import CORES, WORK, Timed, data, peer, shards, wordemb
 from wordemb.corpora.labelled import read_labelled
-from wordemb.corpora.running_text import split_sentences
 from wordemb.corpora.spans import spans_to_tags, tags_to_spans
 from wordemb.tagging import scoring
 
-# task: title, train, dev, test
+FOLDER = WORK / "taggers"
+TABLE = FOLDER / "table"
+TABLE_OPTIONS = ("--window", 5, "--sample", 1e-3, "--epochs", 2)
+
+
+class LabelledSet(NamedTuple):
+    title: str
+    task: str
+    train: str
+    dev: str | None
+    test: str
+
+    @property
+    def name(self) -> str:
+        return Path(self.train).parent.name
+
+    def arguments(self) -> list[str]:
+        return [f"{self.task}={data(self.train)}", *([f"--dev={self.task}={data(self.dev)}"] if self.dev else [])]
+
+    def scores(self, model: Path | str, *options: str) -> dict[str, Any]:
+        arguments = ("-m", model, data(self.test), "--tasks", self.task, "--json", "--details", "--threads", 1)
+        return json.loads(wordemb("evaluate", *arguments, *options).output)[str(data(self.test))][self.task]
+
+
+_EWT = "ud-ewt/en_ewt-ud-{}.conllu"
 SETS = {
-    "ner": ("CoNLL-2003 F1", "conll2003/train.txt", "conll2003/dev.txt", "conll2003/test.txt"),
-    "chunk": ("CoNLL-2000 F1", "conll2000/train.txt", None, "conll2000/test.txt"),
-    "pos": (
-        "EWT UPOS",
-        "ud-ewt/en_ewt-ud-train.conllu.gz",
-        "ud-ewt/en_ewt-ud-dev.conllu",
-        "ud-ewt/en_ewt-ud-test.conllu",
-    ),
-    "srl": ("EWT SRL F1", "propbank-ewt/train.conll", "propbank-ewt/dev.conll", "propbank-ewt/test.conll"),
+    "ner": LabelledSet("CoNLL-2003 F1", "ner", *(f"conll2003/{part}.txt" for part in ("train", "dev", "test"))),
+    "chunk": LabelledSet("CoNLL-2000 F1", "chunk", "conll2000/train.txt", None, "conll2000/test.txt"),
+    "pos": LabelledSet("EWT UPOS", "pos", _EWT.format("train") + ".gz", _EWT.format("dev"), _EWT.format("test")),
+    "srl": LabelledSet("EWT SRL F1", "srl", *(f"propbank-ewt/{part}.conll" for part in ("train", "dev", "test"))),
 }
-_ARTICLES = 700
+WINDOW_SETS = [SETS["ner"], SETS["chunk"], SETS["pos"]]
 
 
-def train(task: str, model: str, *options: object) -> Timed:
-    _, train_file, dev_file, _ = SETS[task]
-    dev = ["--dev", data(dev_file)] if dev_file else []
-    return wordemb("train-tagger", data(train_file), "--task", task, *dev, "-o", model, "--overwrite", *options)
+class Trained(NamedTuple):
+    model: Path
+    cpu_seconds: float
 
 
-@cache
-def ours(task: str, pretrained: bool = True) -> tuple[float, float]:
-    """The test score, and the seconds of training."""
-    if pretrained:
-        full_table()
-    model = task if pretrained else "bare"
-    run = train(task, model, "--device", "cpu", *(["--embeddings", "full"] if pretrained else []))
-    return score(model, data(SETS[task][3]), task), run.seconds
+def _once(name: str, train: Callable[[Path], Timed]) -> Trained:
+    model, record = FOLDER / name, FOLDER / f"{name}.seconds"
+    if not record.exists():
+        FOLDER.mkdir(exist_ok=True)
+        record.write_text(str(train(model).cpu_seconds))
+    return Trained(model, float(record.read_text()))
 
 
-def as_json(task: str, file: str) -> Path:
-    examples, path = read_labelled(data(file), task).examples, WORK / f"{task}-{Path(file).name}.json"
-    tagged = [
-        (tokens, labels if task == "pos" else spans_to_tags(labels, len(tokens))) for tokens, labels, _ in examples
-    ]
+def together(jobs: Iterable[Callable[[], Trained]]) -> list[Trained]:
+    """Each job takes one core, and is charged its own CPU time."""
+    _once(TABLE.name, lambda model: wordemb("train", *shards(7), "-o", model, "--overwrite", *TABLE_OPTIONS))
+    with ThreadPoolExecutor(CORES) as pool:
+        return list(pool.map(lambda job: job(), jobs))
+
+
+def job(name: str, *arguments: object, pretrained: bool = True) -> Callable[[], Trained]:
+    options = ["--resume", "--overwrite", "--device", "cpu", "--threads", 1, *["--embeddings", TABLE] * pretrained]
+    return partial(_once, name, lambda model: wordemb("train-tagger", *arguments, "-o", model, *options))
+
+
+def ours(labelled: LabelledSet, preset: str, seed: int = 0) -> Callable[[], Trained]:
+    return job(f"{labelled.name}-{preset}-{seed}", *labelled.arguments(), "--preset", preset, "--seed", seed)
+
+
+def theirs(script: str, labelled: LabelledSet) -> Callable[[], Trained]:
+    def train(model: Path) -> Timed:
+        files = [labelled.train, *([labelled.dev] if script == "spacy_ner" else [])]
+        return peer(script, "train", *(_as_json(labelled.task, str(file)) for file in files), model)
+
+    return partial(_once, f"{labelled.name}-{script}", train)
+
+
+def _as_json(task: str, file: str) -> Path:
+    examples, path = read_labelled(data(file), task).examples, FOLDER / f"{file.replace('/', '-')}.json"
+    tagged = [(words, labels if task == "pos" else spans_to_tags(labels, len(words))) for words, labels, _ in examples]
     path.write_text(json.dumps(tagged))
     return path
 
 
-def as_words(sentences: list[list[str]], name: str) -> Path:
-    (WORK / name).write_text("".join("\n".join(tokens) + "\n\n" for tokens in sentences), "utf-8")
+def as_words(sentences: Iterable[list[str]], name: str) -> Path:
+    with (WORK / name).open("w", encoding="utf-8") as file:
+        file.writelines("\n".join(tokens) + "\n\n" for tokens in sentences)
     return WORK / name
 
 
-def score_peer(script: str, model: str, task: str) -> float:
-    examples = read_labelled(data(SETS[task][3]), task).examples
+def score_peer(script: str, model: Path, labelled: LabelledSet) -> float:
+    task, examples = labelled.task, read_labelled(data(labelled.test), labelled.task).examples
     output = peer(script, "tag", model, as_words([example.tokens for example in examples], "test.txt")).output
     tags = [[line.rpartition("\t")[2] for line in sentence.split("\n")] for sentence in output.split("\n\n")[:-1]]
     return scoring.score(task, examples, tags if task == "pos" else map(tags_to_spans, tags)).scores()["f1"]
-
-
-@cache
-def wikipedia_words() -> tuple[Path, int]:
-    articles = (f"{text}\n\n" for text in islice(read_documents(shards(7)[-1], "utf-8", 1, 0), _ARTICLES))
-    sentences = [sentence.tokens for some in split_sentences(articles) for sentence in some]
-    return as_words(sentences, "wikipedia.txt"), sum(map(len, sentences))
-
-
-def race_tagging(name: str, script: str, model: str) -> str:
-    """Whole commands, NER, one core each."""
-    if not (WORK / "ner").exists():
-        ours("ner")
-    path, tokens = wikipedia_words()
-    mine, other = wordemb("tag", "-m", "ner", path, "--threads", 1), peer(script, "tag", model, path)
-    rates = f"wordemb {tokens / mine.seconds / 1e3:,.0f}k tokens/s, {name} {tokens / other.seconds / 1e3:,.0f}k"
-    return f"Tagging {tokens:,} tokens of Wikipedia for entities: {rates}, **{other.seconds / mine.seconds:.1f}x**.\n"
-
-
-def _unknown_share(task: str) -> str:
-    vectors, examples = load_vectors(WORK / "full"), read_labelled(data(SETS[task][3]), task).examples
-    tokens = [token for example in examples for token in example.tokens]
-    return f"{sum(token not in vectors for token in tokens) / len(tokens):.1%}"
-
-
-def taggers() -> str:
-    wordemb("train-tagger", data(SETS["ner"][2]), "--task", "ner", "--epochs", 1, "-o", "warm-tagger", "--overwrite")
-    rows = []
-    for task in ("ner", "chunk", "pos"):
-        seconds = peer("crf", "train", as_json(task, SETS[task][1]), f"{task}.crf").seconds
-        results = [ours(task), (score_peer("crf", f"{task}.crf", task), seconds)]
-        rows.append([SETS[task][0], *("{:.2f} ({:.0f} s)".format(*result) for result in results), _unknown_share(task)])
-    header = ["Test set", "wordemb", "python-crfsuite", "Tokens without a row"]
-    return table(header, rows) + "\n" + race_tagging("python-crfsuite", "crf", "ner.crf")
-
-
-def srl() -> str:
-    return table(["Test set", "wordemb"], [[SETS["srl"][0], "{:.2f} ({:.0f} s)".format(*ours("srl"))]])
-
-
-def without_table() -> str:
-    return table(["Test set", "wordemb"], [[SETS[task][0], f"{ours(task, False)[0]:.2f}"] for task in SETS])
-
-
-def spacy() -> str:
-    peer("spacy_ner", "train", *(as_json("ner", str(file)) for file in SETS["ner"][1:3]), "spacy")
-    rows = [["spaCy CNN", f"{score_peer('spacy_ner', 'spacy', 'ner'):.2f}"]]
-    return table(["System", SETS["ner"][0]], rows) + "\n" + race_tagging("spaCy", "spacy_ner", "spacy")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from wordemb.devices import DEVICES
 from wordemb.errors import InputError
 
 Commands = Any  # argparse has no public name for what `add_subparsers` returns
@@ -25,8 +26,10 @@ def add_command(commands: Commands, name: str, run: Run, **defaults: Any) -> arg
 def add_training_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the folder to write")
     parser.add_argument("--overwrite", action="store_true", help="replace a model that is already there")
+    parser.add_argument("--resume", action="store_true", help="continue an interrupted run")
+    parser.add_argument("--checkpoint-every", type=float, metavar="SECONDS", help="default: 300")
     parser.add_argument("--epochs", type=int, metavar="N", help="default: more for less text")
-    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), help="default: a GPU if there is one")
+    parser.add_argument("--device", choices=DEVICES, help="default: a GPU if there is one")
     parser.add_argument("--seed", type=int, metavar="N")
 
 

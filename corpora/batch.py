@@ -8,9 +8,6 @@ import numpy as np
 
 from wordemb.corpora.spans import Frame, Span
 
-TASKS = ("pos", "xpos", "chunk", "ner", "srl")
-TAG_TASKS = ("pos", "xpos")  # a tag per token; the others label spans
-
 Predicates = Sequence[Sequence[int]]  # for each sentence, positions in it
 
 
@@ -95,4 +92,4 @@ class Frames(NamedTuple):
         return self.confidences
 
 
-Labels = dict[str, Tags | Spans | Frames]  # by task, in the order of TASKS
+Labels = dict[str, Tags | Spans | Frames]  # by task, in the order of `TASKS`

@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from wordemb.corpora.batch import TAG_TASKS
+from wordemb.corpora.batch import Tokens
 from wordemb.corpora.spans import PREFIXED_TAG, VERB, Frame, Span, brackets_to_spans, tags_to_spans
+from wordemb.corpora.tasks import TAG_TASKS
 
 EMPTY = ("-", "_", "")
 TYPED_TAG = re.compile(r"[BIESLUM][-_].+")
@@ -30,6 +31,10 @@ class TaskReader(NamedTuple):
     column_name: str | None
     labels: Callable[[Any], list[Any]]
     cells: Callable[[Any], Sequence[str]] | None = None  # the span tags or brackets as they are written
+
+
+def tokens_of(examples: Sequence[Example]) -> Tokens:
+    return Tokens.of([example.tokens for example in examples], [example.document for example in examples])
 
 
 def label_names(task: str, labels: list[Any]) -> Iterable[tuple[int, str]]:

@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from wordemb.corpora.batch import TAG_TASKS
 from wordemb.corpora.examples import EMPTY, are_brackets
 from wordemb.corpora.layout import LABEL_NAMES, Layout, is_span_column, is_tag_column, opens_verb
 from wordemb.corpora.spans import split_tag
+from wordemb.corpora.tasks import TAG_TASKS
 from wordemb.errors import InputError, MissingLabelsError
 
 UPOS = frozenset("ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X".split())  # noqa: SIM905

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from wordemb.corpora import records
-from wordemb.corpora.batch import TASKS
 from wordemb.corpora.examples import Complain, Example, TaskReader
 from wordemb.corpora.files import Location, TextStream, display_name, is_url, open_binary, read_chunks
 from wordemb.corpora.labelled_columns import ColumnFile
 from wordemb.corpora.labelled_records import RecordSet
+from wordemb.corpora.tasks import TASKS
 from wordemb.errors import InputError, MissingLabelsError
 
 # A file, URL, `-` or `hf:DATASET[:CONFIG[:SPLIT]][@REVISION]`, or the sentences themselves.

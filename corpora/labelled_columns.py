@@ -6,7 +6,6 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from wordemb.corpora.batch import TAG_TASKS
 from wordemb.corpora.columns import Rows, read_sentences, sample_layout
 from wordemb.corpora.examples import EMPTY, Complain, TaskReader, read_spans, read_tags, span_spelling
 from wordemb.corpora.files import COMPRESSIONS, TextStream, open_text
@@ -14,6 +13,7 @@ from wordemb.corpora.label_columns import find_column, given_column, tags_in_mis
 from wordemb.corpora.layout import commonest_width, opens_verb
 from wordemb.corpora.roles import RoleColumns, frames_in_misc, lacks_words, layout_roles
 from wordemb.corpora.spans import Frame
+from wordemb.corpora.tasks import TAG_TASKS
 from wordemb.errors import InputError, MissingLabelsError
 
 

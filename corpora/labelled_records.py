@@ -6,7 +6,6 @@ from itertools import chain, compress, islice
 from numbers import Integral
 from typing import Any, NamedTuple
 
-from wordemb.corpora.batch import TAG_TASKS
 from wordemb.corpora.columns import MAX_SENTENCE
 from wordemb.corpora.examples import (
     TYPED_TAG,
@@ -22,6 +21,7 @@ from wordemb.corpora.label_columns import fits, given_column, named_columns, wit
 from wordemb.corpora.layout import ANY_LABEL_NAMES, DOCUMENT_START, WORD_NAMES
 from wordemb.corpora.records import SAMPLE_RECORDS, Record, Records, as_list, is_list
 from wordemb.corpora.spans import VERB, Frame, Span
+from wordemb.corpora.tasks import TAG_TASKS
 from wordemb.errors import InputError, MissingLabelsError
 
 _DOCUMENT_NAMES = ("document", "document_id", "doc_id")

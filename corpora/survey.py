@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from wordemb.corpora.batch import TAG_TASKS, TASKS
 from wordemb.corpora.columns import MAX_SENTENCE
 from wordemb.corpora.examples import TaskReader, are_brackets, label_names
 from wordemb.corpora.labelled import LabelledSource, find_readers, no_labels, open_labelled
 from wordemb.corpora.spans import PREFIXED_TAG, Span, split_tag
+from wordemb.corpora.tasks import TAG_TASKS, TASKS
 from wordemb.errors import InputError
 
 PROBLEMS_SHOWN = 50  # of each severity

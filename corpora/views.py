@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wordemb.corpora.batch import TAG_TASKS, Labels, Tokens, cut
+from wordemb.corpora.batch import Labels, Tokens, cut
 from wordemb.corpora.spans import VERB, Span
+from wordemb.corpora.tasks import TAG_TASKS
 
 PAGE_START = b"""<!DOCTYPE html>
 <html>

@@ -59,7 +59,7 @@ def labelled_files(tmp_path_factory):
         ["the DT B-NP O", "cat NN I-NP O"],
         ["Acme NNP B-NP B-ORG", "Steel NNP I-NP I-ORG", "Works NNP I-NP I-ORG"],
     ]
-    columns, roles = "", ""
+    columns, roles, rolesets = "", "", {"saw": "see.01", "helped": "help.01"}
     for _ in range(80):
         subject, target = (people[index] for index in random.integers(len(people), size=2))
         verb = random.choice(["saw", "helped"])
@@ -67,7 +67,7 @@ def labelled_files(tmp_path_factory):
         for rows, role in ((subject, "ARG0"), ([verb], "V"), (target, "ARG1")):
             for place, row in enumerate(rows):
                 bracket = f"({role}" * (place == 0) + "*" + ")" * (place == len(rows) - 1)
-                roles += f"{row.split()[0]}\t{verb if role == 'V' else '-'}\t{bracket}\n"
+                roles += f"{row.split()[0]}\t{rolesets[verb] if role == 'V' else '-'}\t{bracket}\n"
         roles += ".\t-\t*\n\n"
     folder = tmp_path_factory.mktemp("labelled")
     (folder / "columns.txt").write_text(columns)
@@ -80,6 +80,6 @@ def tagger_folders(labelled_files, vectors, tmp_path_factory):
     folder = tmp_path_factory.mktemp("taggers")
     for task, file in labelled_files.items():
         wordemb.train_tagger(
-            file, task, folder / task, embeddings=vectors, epochs=4, threads=1, device="cpu", quiet=True
+            file, task, folder / task, embeddings=vectors, epochs=6, threads=1, device="cpu", quiet=True
         )
     return {task: folder / task for task in labelled_files}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from wordemb.errors import InputError
+from wordemb.errors import InputError, check_choice
 
 DEVICES = ("auto", "cpu", "cuda")
 # NVIDIA's driver on Linux, under WSL and on Windows. Asking torch takes seconds, so it is not asked without one.
@@ -13,8 +13,7 @@ _DRIVERS = ("/dev/nvidiactl", "/dev/dxg", "C:/Windows/System32/nvcuda.dll")
 
 
 def choose_device(device: str) -> str:
-    if device not in DEVICES:
-        raise InputError(f"--device must be one of {', '.join(DEVICES)}, not {device!r}")
+    check_choice("--device", device, DEVICES)
     if device == "cpu" or (device == "auto" and not any(Path(driver).exists() for driver in _DRIVERS)):
         return "cpu"
     import torch

@@ -1,6 +1,6 @@
 """Mistakes that the user can put right. The command line prints them as one line."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 
 class InputError(ValueError):
@@ -32,3 +32,8 @@ def check_range(option: str, value: float | None, lowest: float, highest: float 
     if value is not None and not lowest <= value <= highest:
         bounds = f"at least {lowest:,}" if highest == float("inf") else f"between {lowest:,} and {highest:,}"
         raise InputError(f"{option} must be {bounds}, not {value}")
+
+
+def check_choice(option: str, value: object, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise InputError(f"{option} must be one of {', '.join(choices)}, not {value!r}")

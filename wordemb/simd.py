@@ -1,10 +1,12 @@
 """A row of floats as one numba value, which stays in vector registers.
 
 `as_rows(matrix)` puts the width into the array's type, so a kernel is compiled, and cached, for each width, with
-every loop over a row unrolled. Rows take `+`, `-` and `*`, with each other or a scalar. The code generated is
-plain LLVM, which picks the instructions of the CPU at hand. No index is checked.
+every loop over a row unrolled. `lanes` takes a row of fixed width from a plain matrix instead, so that one
+compiled kernel serves every width. Rows take `+`, `-`, `*` and `/`, with each other or a scalar. The code generated
+is plain LLVM, which picks the instructions of the CPU at hand. No index is checked.
 """
 
+import logging
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -12,9 +14,25 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import extending, njit, types
-from numba.core import cgutils
+from numba.core import cgutils, event
 from numba.extending import models, overload, register_model
 
+
+class _Announcement(event.Listener):
+    """Says, once, why a first run pauses. numba keeps the result beside the package, or else in the user's cache."""
+
+    made = False
+
+    def on_start(self, compiling: event.Event) -> None:
+        if not self.made and compiling.data["dispatcher"].py_func.__module__.startswith("wordemb."):
+            self.made = True
+            logging.getLogger("wordemb").warning("compiling for this CPU, which takes a few seconds and happens once")
+
+    def on_end(self, compiling: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcement())
 _OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
 kernel = njit(**_OPTIONS)
 # For kernels that allocate nothing. Counting references to a dozen arrays would cost more than their arithmetic.
@@ -22,6 +40,8 @@ _LEAN_OPTIONS: dict[str, Any] = {**_OPTIONS, "_nrt": False}
 lean_kernel = njit(**_LEAN_OPTIONS)
 # An intrinsic is defined on types and called on values, which a type checker cannot follow.
 intrinsic: Callable[[Any], Any] = extending.intrinsic
+
+LANES = 16
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _FAST = ("fast",)
@@ -122,6 +142,41 @@ def store(typing: Any, rows: Any, index: Any, row: Any) -> Any:
             builder.store(part, address, align=4)
 
     return (types.void(rows, index, row), generate) if row == _row_of(rows) else None
+
+
+def _lanes_address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    kind = signature.args[0]
+    matrix = context.make_array(kind)(context, builder, arguments[0])
+    pointer = cgutils.get_item_pointer(context, builder, kind, matrix, arguments[1:3])
+    return builder.bitcast(pointer, Row(LANES).llvm.elements[0].as_pointer())
+
+
+@intrinsic
+def lanes(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """`LANES` floats of a contiguous float32 matrix, from [row, column] on."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _join(builder, [builder.load(_lanes_address(context, builder, signature, arguments), align=4)])
+
+    return (Row(LANES)(matrix, types.intp, types.intp), generate) if _is_float_matrix(matrix) else None
+
+
+@intrinsic
+def set_lanes(typing: Any, matrix: Any, row: Any, column: Any, values: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        part = builder.extract_value(arguments[3], 0)
+        builder.store(part, _lanes_address(context, builder, signature, arguments), align=4)
+
+    return (types.void(matrix, types.intp, types.intp, Row(LANES)), generate) if _is_float_matrix(matrix) else None
+
+
+@intrinsic
+def zero_lanes(typing: Any) -> Any:
+    return Row(LANES)(), lambda *_: Row(LANES).llvm(None)
+
+
+def _is_float_matrix(kind: Any) -> bool:
+    return kind.dtype == types.float32 and kind.ndim == 2 and kind.layout == "C"
 
 
 @intrinsic
@@ -255,6 +310,7 @@ for _symbols, _instruction in [
     ((operator.add, operator.iadd), "fadd"),
     ((operator.sub, operator.isub), "fsub"),
     ((operator.mul,), "fmul"),
+    ((operator.truediv,), "fdiv"),
 ]:
     for _symbol in _symbols:
         _define_operator(_symbol, _instruction)

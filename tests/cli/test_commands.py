@@ -79,10 +79,11 @@ def test_roles_of_given_predicates(run, write, tagger_folders):
     command = ["tag", *models(tagger_folders, "srl")]
     path = write("Bob\t-\nsaw\tsee\nthe\t-\ncat\t-\n.\t-\n")
     assert (
-        run(*command, path) == "Bob\t-\t-\t(ARG0*)\nsaw\tsee\tsaw\t(V*)\nthe\t-\t-\t(ARG1*\ncat\t-\t-\t*)\n.\t-\t-\t*\n"
+        run(*command, path)
+        == "Bob\t-\t-\t(ARG0*)\nsaw\tsee\tsee.01\t(V*)\nthe\t-\t-\t(ARG1*\ncat\t-\t-\t*)\n.\t-\t-\t*\n"
     )
     frames = json.loads(run(*command, path, "--format", "jsonl"))["srl"]
-    assert frames == [{"predicate": 1, "tags": ["B-ARG0", "B-V", "B-ARG1", "I-ARG1", "O"]}]
+    assert frames == [{"predicate": 1, "tags": ["B-ARG0", "B-V", "B-ARG1", "I-ARG1", "O"], "roleset": "see.01"}]
     assert "no predicates are marked" in run(*command, write("Bob\nsaw\n"), "--predicates", "given", status=1)
 
 

@@ -18,18 +18,18 @@ from wordemb.errors import InputError
 from wordemb.interrupts import deferred_interrupts
 from wordemb.language_model.cpu import CpuTrainer
 from wordemb.language_model.publish import inherit, stored_network, word_vectors
-from wordemb.language_model.run import Run
+from wordemb.language_model.run import EmbeddingRun
 from wordemb.language_model.settings import Settings
 from wordemb.language_model.stream import Stream, Windows
 from wordemb.language_model.vocabulary import choose_vocabulary
 from wordemb.language_model.weights import Weights, initial_weights
 from wordemb.model_folder import open_workshop
 from wordemb.progress import Reporter
+from wordemb.runs import CHECKPOINT_SECONDS, HOW_TO_RESUME
 from wordemb.threads import count_threads
 from wordemb.vectors.store import as_vectors, write_model
 from wordemb.vectors.table import Vectors
 
-CHECKPOINT_SECONDS = 300.0
 _SECONDS_BETWEEN_RANKINGS = 5
 
 
@@ -74,7 +74,7 @@ def train_embeddings(
         "init": zlib.crc32(earlier.vectors.data) if earlier is not None else None,
     }
     with open_workshop(output, overwrite, resume) as workshop, explain_gpu_memory():
-        run = Run(workshop, identity, resume=resume)
+        run = EmbeddingRun(workshop, identity, resume=resume)
         store = _tokenize(run, sources, settings, threads, reporter)
         settings = settings.adapted(store.tokens)
         words, counts, lifetime_counts = run.vocabulary(lambda: choose_vocabulary(store, settings, earlier))
@@ -129,7 +129,9 @@ def _describe(sources: Sequence[Source]) -> str:
     return first + (f" and {len(sources) - 1:,} more" if len(sources) > 1 else "")
 
 
-def _tokenize(run: Run, sources: Sequence[Source], settings: Settings, threads: int, reporter: Reporter) -> TokenStore:
+def _tokenize(
+    run: EmbeddingRun, sources: Sequence[Source], settings: Settings, threads: int, reporter: Reporter
+) -> TokenStore:
     store = TokenStore(run.folder / "tokens")
     if not store.tokens:
         tokens = sum(source.text_bytes or 0 for source in sources) // 5 or settings.max_words or 0
@@ -155,7 +157,7 @@ def _make_trainer(weights: Weights, stream: Stream, settings: Settings, threads:
 def _train(
     trainer: Trainer,
     stream: Stream,
-    run: Run,
+    run: EmbeddingRun,
     step: int,
     tokens: int,
     settings: Settings,
@@ -196,5 +198,5 @@ def _train(
                 run.save(trainer.weights(), step)
         ranking = rank()
         if signals and run.resumable:
-            reporter.say("interrupted; the same command with --resume goes on from here")
+            reporter.say(HOW_TO_RESUME)
     return ranking

@@ -6,14 +6,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from wordemb.tagging.lattice import forward_backward
-
-# No tag counts as less likely than e^-25 times the best, so float32 cannot underflow on every valid path.
-_FLOOR = -25.0
+from wordemb.tagging.lattice import FLOOR, forward_backward
 
 
-def crf_loss(emissions: Tensor, transitions: Tensor, tags: Tensor, edges: np.ndarray) -> Tensor:
-    """Summed over the sequences. The shapes and `edges` are those of `lattice`."""
+def crf_loss(emissions: Tensor, transitions: Tensor, tags: Tensor, edges: np.ndarray, margin: float = 0) -> Tensor:
+    """Summed over the sequences. The shapes and `edges` are those of `lattice`.
+
+    A `margin` handicaps each true tag, as in the softmax-margin loss of Gimpel and Smith (2010).
+    """
+    emissions = emissions.scatter_add(1, tags[:, None], emissions.new_full((len(tags), 1), -margin))
     boundary = len(transitions) - 1
     firsts, lasts = (torch.from_numpy(places).to(tags.device) for places in (edges[:-1], edges[1:] - 1))
     previous = tags.roll(1).index_fill(0, firsts, boundary)
@@ -28,7 +29,7 @@ class _LogPartition(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, emissions: Tensor, transitions: Tensor, edges: np.ndarray) -> Tensor:
         peaks = emissions.amax(1, keepdim=True)
-        potentials, steps = (emissions - peaks).clamp_(min=_FLOOR).exp_().cpu(), transitions.exp().cpu()
+        potentials, steps = (emissions - peaks).clamp_(min=FLOOR).exp_().cpu(), transitions.exp().cpu()
         log_partition, *arrays = forward_backward(potentials.numpy(), steps.numpy(), edges)
         marginals, alpha, onward = map(torch.from_numpy, arrays)
         expected = torch.zeros_like(steps)

@@ -1,22 +1,20 @@
 """Run a tagger on labelled data, and count what it gets right."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import compress
-from typing import TYPE_CHECKING
 
-from wordemb.corpora.batch import Tokens
-from wordemb.corpora.examples import Example, label_names
+from wordemb.corpora.batch import Labels
+from wordemb.corpora.examples import Example, label_names, tokens_of
 from wordemb.corpora.labelled import Labelled, LabelledSource, read_tasks
 from wordemb.errors import InputError
+from wordemb.tagging.heads import Head
 from wordemb.tagging.scoring import Tally, score
-
-if TYPE_CHECKING:
-    from wordemb.tagging.tagger import Tagger
+from wordemb.tagging.tagger import Tagger
 
 
 def tally(
-    tagger: "Tagger",
+    tagger: Tagger,
     source: LabelledSource,
     *,
     predicates: str = "given",
@@ -31,19 +29,23 @@ def tally(
     found = read_tasks(source, known_labels, column=column, word_column=word_column, encoding=encoding)
     examples = {task: found[task].examples for task in _comparable(found, known_labels)}
 
-    sentences = next(iter(examples.values()))
-    tokens = Tokens.of([example.tokens for example in sentences], [example.document for example in sentences])
-    given = None
-    if "srl" in examples and predicates == "given":
-        given = [[frame.predicate for frame in example.labels] for example in examples["srl"]]
     heads = {task: tagger.heads[task] for task in examples}
-    labels = type(tagger)(heads).annotate(tokens, given)
+    labels = predict(heads, examples, detect=predicates == "detect")
+    words = list({token for example in next(iter(examples.values())) for token in example.tokens})
+    return {
+        task: score(task, examples[task], labels[task].by_sentence(), set(compress(words, head.knows(words))))
+        for task, head in heads.items()
+    }
 
-    tallies = {}
-    for task, head in heads.items():
-        known_words = set(compress(tokens.words, head.knows(tokens.words))) if hasattr(head, "knows") else None
-        tallies[task] = score(task, examples[task], labels[task].by_sentence(), known_words)
-    return tallies
+
+def predict(
+    heads: Mapping[str, Head], examples: Mapping[str, list[Example]], *, detect: bool = False, confidence: bool = False
+) -> Labels:
+    """The heads' labels for sentences that are the same in every task's examples."""
+    given = None
+    if "srl" in examples and not detect:
+        given = [[frame.predicate for frame in example.labels] for example in examples["srl"]]
+    return Tagger(heads).annotate(tokens_of(next(iter(examples.values()))), given, confidence)
 
 
 def _comparable(found: dict[str, Labelled], known_labels: dict[str, list[str]]) -> list[str]:

@@ -4,16 +4,22 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import repeat
+from operator import itemgetter
 
 import numpy as np
 
 from wordemb.corpora.normalize import normalize
-from wordemb.vectors.search import unit
+from wordemb.tagging.gazetteer import Gazetteer
+from wordemb.vectors.search import lengths, unit
 from wordemb.vectors.table import Vectors
 
 SLOTS = ("word", "shape", "prefix1", "prefix2", "prefix3", "suffix1", "suffix2", "suffix3", "suffix4")
+_AFFIXES = [itemgetter(slice(length)) for length in (1, 2, 3)]
+_AFFIXES += [itemgetter(slice(-length, None)) for length in (1, 2, 3, 4)]
 _DIGIT = re.compile(r"\d")
-_LONG_RUN = re.compile(r"(.)(?=\1\1)")
+_WHITENING_WORDS, _WHITENING_POWER = 50_000, 0.7
+_LONG_RUN = re.compile(r"(.)\1\1+")
 
 
 class _CharacterClasses(dict[int, str]):
@@ -27,37 +33,78 @@ class _CharacterClasses(dict[int, str]):
 _CLASSES = _CharacterClasses()
 
 
-def describe(token: str) -> tuple[str, ...]:
-    """A value for each of `SLOTS`. The shape of `McDonald's` is `XxXxx'x`."""
-    word = _DIGIT.sub("0", normalize(token))
-    cased = unicodedata.normalize("NFKC", token) if word.islower() else word
-    shape = _LONG_RUN.sub("", cased[:100].translate(_CLASSES))[:10]
-    return word, shape, word[:1], word[:2], word[:3], word[-1:], word[-2:], word[-3:], word[-4:]
+def describe(tokens: Sequence[str]) -> list[list[str]]:
+    """For each of `SLOTS`, a value per token. The shape of `McDonald's` is `XxXxx'x`."""
+    if not tokens:
+        return [[] for _ in SLOTS]
+    # All tokens are worked on as one string, a token to a line.
+    lines = unicodedata.normalize("NFKC", "\n".join([token[:100].replace("\n", " ") for token in tokens]))
+    words = _DIGIT.sub("0", normalize(lines)).split("\n")
+    cased = "\n".join([token if word.islower() else word for token, word in zip(lines.split("\n"), words)])
+    outlines = cased.translate(_CLASSES).split("\n")
+    shapes = {outline: _LONG_RUN.sub(r"\1\1", outline)[:10] for outline in set(outlines)}
+    return [words, list(map(shapes.__getitem__, outlines)), *(list(map(affix, words)) for affix in _AFFIXES)]
+
+
+def fold_case(words: Sequence[str]) -> np.ndarray:
+    """A number per word, the same for those that differ in case alone."""
+    numbers: dict[str, int] = {}
+    return np.array([numbers.setdefault(word.lower(), len(numbers)) for word in words], np.int64)
 
 
 class Features:
     """`values` lists, for each slot, the values that have a row. A slot's first row stands for all the others."""
 
-    def __init__(self, values: Sequence[Sequence[str]], vectors: Vectors | None) -> None:
-        self.values, self.vectors = values, vectors
+    def __init__(
+        self, values: Sequence[Sequence[str]], vectors: Vectors | None, whitening: np.ndarray, gazetteer: Gazetteer
+    ) -> None:
+        self.values, self.vectors, self.whitening, self.gazetteer = values, vectors, whitening, gazetteer
         *self.unknown_rows, self.rows = np.cumsum([0, *(len(some) + 1 for some in values)]).tolist()
         self._rows = [dict(zip(some, range(first + 1, self.rows))) for some, first in zip(values, self.unknown_rows)]
-        self.dim = vectors.vector_size if vectors is not None else 0
+        self.dim = vectors.vector_size + 2 if vectors is not None else 0
 
     @classmethod
-    def learn(cls, tokens: Mapping[str, int], vectors: Vectors | None, min_count: int) -> "Features":
-        counts: list[Counter[str]] = [Counter() for _ in SLOTS]
-        for token, count in tokens.items():
-            for slot, value in zip(counts, describe(token)):
-                slot[value] += count
-        return cls([[value for value, count in slot.items() if count >= min_count] for slot in counts], vectors)
+    def learn(
+        cls,
+        tokens: Mapping[str, int],
+        min_count: int,
+        vectors: Vectors | None,
+        gazetteer: Gazetteer,
+        earlier: "Features | None" = None,
+    ) -> "Features":
+        """Within each slot, the `earlier` values come first."""
+        values = []
+        for slot, described in enumerate(describe(list(tokens))):
+            counts = Counter(dict.fromkeys(earlier.values[slot] if earlier else (), min_count))
+            for value, count in zip(described, tokens.values()):
+                counts[value] += count
+            values.append([value for value, count in counts.items() if count >= min_count])
+        return cls(values, vectors, earlier.whitening if earlier else _whitening(vectors), gazetteer)
 
     def encode(self, tokens: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Pretrained vectors (tokens, dim), scaled to unit variance, and feature rows (tokens, slots)."""
+        """Pretrained inputs (tokens, dim) and feature rows (tokens, slots).
+
+        The inputs are the whitened vector at unit variance, whether it is only a guess, and its rank in the table.
+        """
         rows = np.empty((len(tokens), len(SLOTS)), np.int64)
-        for slot, values in enumerate(zip(*map(describe, tokens))):
-            known, unknown = self._rows[slot].get, self.unknown_rows[slot]
-            rows[:, slot] = [known(value, unknown) for value in values]
-        if self.vectors is None:
-            return np.zeros((len(tokens), 0), np.float32), rows
-        return unit(self.vectors.embed(tokens)) * np.float32(self.dim**0.5), rows
+        for slot, values in enumerate(describe(tokens)):
+            rows[:, slot] = list(map(self._rows[slot].get, values, repeat(self.unknown_rows[slot])))
+        pretrained = np.empty((len(tokens), self.dim), np.float32)
+        if self.vectors is not None:
+            ranks = self.vectors.find_rows(tokens)
+            vectors = self.vectors.embed(tokens, ranks) @ self.whitening
+            scales = np.float32(vectors.shape[1] ** 0.5) / lengths(vectors).clip(min=1e-20)
+            np.multiply(vectors, scales[:, None], out=pretrained[:, :-2])
+            pretrained[:, -2] = 2 * (ranks < 0)
+            pretrained[:, -1] = (ranks >= 0) * (np.log(ranks + 2) / 3 - 2)
+        return pretrained, rows
+
+
+def _whitening(vectors: Vectors | None) -> np.ndarray:
+    """Evens out the table's variance. Syntax lies in its weaker directions, which dropout would otherwise drown."""
+    if vectors is None:
+        return np.zeros((0, 0), np.float32)
+    common = unit(vectors.vectors[:_WHITENING_WORDS]).astype(np.float64)
+    variances, directions = np.linalg.eigh(common.T @ common)
+    scales = (variances / (variances.mean() or 1)).clip(min=0.03) ** (-_WHITENING_POWER / 2)
+    return (directions * scales @ directions.T).astype(np.float32)

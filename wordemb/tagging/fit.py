@@ -1,127 +1,169 @@
 """The tagger's training loop, on any torch device."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from wordemb.corpora.labelled import Example
+from wordemb.corpora.tasks import TAG_TASKS
 from wordemb.errors import InputError
+from wordemb.interrupts import deferred_interrupts
 from wordemb.progress import Reporter
-from wordemb.tagging.crf import crf_loss
-from wordemb.tagging.decode import decode
-from wordemb.tagging.features import Features
-from wordemb.tagging.network import Network
+from wordemb.runs import HOW_TO_RESUME, Run
+from wordemb.tagging.calibration import calibrate
+from wordemb.tagging.evaluate import predict
+from wordemb.tagging.heads import Head
+from wordemb.tagging.losses import labelled_loss, unlabelled_loss
+from wordemb.tagging.model import Model, as_arrays
 from wordemb.tagging.optimizer import Optimizer
-from wordemb.tagging.packing import Copies, copy_per_predicate, cut_batches, edges_of
+from wordemb.tagging.plan import Plan
+from wordemb.tagging.schedule import Course, Step, make_courses, rate_share, steps
 from wordemb.tagging.scoring import score
-from wordemb.tagging.settings import Recipe
-from wordemb.tagging.tagset import TagSet
+from wordemb.tagging.settings import RANKING
+from wordemb.threads import one_blas_thread
 
-_WARM_UP = 0.05
-_DEV_CHECKS = 4
-# A small set takes smaller batches, so that an epoch still has this many.
-_MIN_BATCHES = 20
+# The shares of the run after which dev is scored, to the nearest epoch.
+_DEV_CHECKS = (0.44, 0.75, 0.94, 1)
 
 
-class Fitted(NamedTuple):
-    weights: dict[str, np.ndarray]
-    epochs: int
-    best_epoch: int
-    dev_f1: float
+@dataclass
+class Best:
+    """The weights with the best mean score on dev so far."""
+
+    weights: dict[str, np.ndarray] = field(default_factory=dict)
+    elapsed: float = 1
+    mean: float = -1
 
 
-class Dataset:
-    """Sentences as numbers of distinct tokens, whose features are computed once and kept on the device."""
+@dataclass(frozen=True)
+class Trainer:
+    """How plans are carried out. A run may have several stages, of which its checkpoint holds the latest."""
 
-    def __init__(self, examples: Sequence[Example], task: str, features: Features, device: str) -> None:
-        self.examples = examples
-        distinct = Counter(token for example in self.examples for token in example.tokens)
-        numbers = {token: number for number, token in enumerate(distinct)}
-        self._sentences = [np.array([numbers[token] for token in example.tokens]) for example in self.examples]
-        self._pretrained, self._rows = (torch.from_numpy(part).to(device) for part in features.encode(list(distinct)))
-        self.predicates = (
-            [[frame.predicate for frame in labels] for _, labels, _ in self.examples] if task == "srl" else []
-        )
-        self.sizes = np.array(list(map(len, self._sentences))) * (list(map(len, self.predicates)) or 1)
+    run: Run
+    seed: int
+    threads: int
+    device: str
+    checkpoint_every: float
+    reporter: Reporter
 
-    def inputs(self, indices: Sequence[int]) -> tuple[Tensor, Tensor, np.ndarray, Copies | None]:
-        sentences = [self._sentences[index] for index in indices]
-        tokens = torch.from_numpy(np.concatenate(sentences)).to(self._rows.device, non_blocking=True)
-        edges = edges_of(list(map(len, sentences)))
-        copies = copy_per_predicate(edges, [self.predicates[index] for index in indices]) if self.predicates else None
-        return self._pretrained.index_select(0, tokens), self._rows.index_select(0, tokens), edges, copies
+    def fit(self, plan: Plan, stage: str = "training") -> dict[str, Head]:
+        with _torch_state(self.seed, self.threads, self.device), one_blas_thread():
+            model = Model(plan).to(self.device)
+            courses = make_courses(model, self.device)
+            best = self._train(model, courses, stage)
+            if best.weights:
+                _load(model, best.weights)
+            heads = model.export()
+            for name, head in heads.items():
+                epochs = next(course.epochs for course in courses if name in course.tasks)
+                head.record |= {"preset": plan.preset, "seed": self.seed, "epochs": epochs}
+                head.record |= {"best_epoch": round(best.elapsed * epochs)}
+                head.record |= {"model_labelled_sentences": len(plan.model_labelled.get(name, ()))}
+                head.record |= calibrate(head, plan.tasks[name].dev)
+            return heads
+
+    def _train(self, model: Model, courses: list[Course], stage: str) -> Best:
+        parts = [
+            (part[task], recipe) for task, recipe in model.recipes.items() for part in (model.encoders, model.heads)
+        ]
+        optimizer, epochs, total = Optimizer(parts), courses[0].epochs, sum(course.positions for course in courses)
+        done, best = self._restore(stage, model, optimizer)
+        schedule = list(steps(courses, self.seed))
+        elapsed = [step.elapsed for step in schedule]
+        checks = set(np.searchsorted(elapsed, [round(share * epochs) / epochs for share in _DEV_CHECKS], "right"))
+        positions_before = sum(step.positions for step in schedule[:done])
+        with deferred_interrupts() as signals, self.reporter.progress(stage, total, positions_before) as progress:
+            deadline = time.monotonic() + self.checkpoint_every
+            for number, step in islice(enumerate(schedule, 1), done, None):
+                _seed(hash((self.seed, number)), self.device)
+                course = courses[step.course]
+                loss = _loss(model, course, step)
+                (loss / course.batch).backward()
+                optimizer.step(rate_share(step.elapsed - course.end * step.positions / course.positions / 2))
+                progress.advance(step.positions)
+                if number in checks:
+                    if not torch.isfinite(loss):
+                        raise InputError("training diverged: the loss is no longer finite; try another --seed")
+                    if scores := score_on_dev(model):
+                        progress.note(f"epoch {round(step.elapsed * epochs)}/{epochs}, dev {_describe(scores)}")
+                        if (mean := sum(scores.values()) / len(scores)) >= best.mean:
+                            best = Best(as_arrays(model), step.elapsed, mean)
+                if signals or time.monotonic() > deadline:
+                    self._save(stage, number, model, optimizer, best)
+                    deadline = time.monotonic() + self.checkpoint_every
+                if signals:
+                    if self.run.resumable:
+                        self.reporter.say(HOW_TO_RESUME)
+                    break
+        return best
+
+    def _save(self, stage: str, done: int, model: Model, optimizer: Optimizer, best: Best) -> None:
+        parts = {
+            "model": as_arrays(model),
+            "optimizer": {name: tensor.cpu().numpy() for name, tensor in optimizer.state().items()},
+            "best": best.weights,
+            "dev": {"best": np.array([best.elapsed, best.mean], np.float64)},
+        }
+        self.run.save({f"{stage}/{part}/{name}": parts[part][name] for part in parts for name in parts[part]}, done)
+
+    def _restore(self, stage: str, model: Model, optimizer: Optimizer) -> tuple[int, Best]:
+        """The number of steps that are done."""
+        stored = self.run.load() or {}
+
+        def part(name: str) -> dict[str, np.ndarray]:
+            prefix = f"{stage}/{name}/"
+            return {key.removeprefix(prefix): array.copy() for key, array in stored.items() if key.startswith(prefix)}
+
+        if not (weights := part("model")):
+            return 0, Best()
+        _load(model, weights)
+        optimizer.restore({name: torch.from_numpy(array) for name, array in part("optimizer").items()})
+        return int(stored["step"][0]), Best(part("best"), *part("dev")["best"].tolist())
 
 
-def fit(
-    train: Sequence[Example],
-    dev: Sequence[Example],
-    features: Features,
-    tagset: TagSet,
-    recipe: Recipe,
-    *,
-    epochs: int | None,
-    seed: int,
-    threads: int,
-    device: str,
-    reporter: Reporter,
-) -> Fitted:
-    """Train with a rate that rises briefly and falls to zero, and keep the weights that do best on `dev`, if any."""
-    with _torch_state(seed, threads, device):
-        train_set = Dataset(train, tagset.task, features, device)
-        dev_set = Dataset(dev, tagset.task, features, device) if dev else None
-        tags = [np.array(tagset.encode(example)) for example in train_set.examples]
-        positions = int(train_set.sizes.sum())
-        epochs = epochs or recipe.epochs(positions)
-        batch_size = max(1, min(recipe.batch, positions // _MIN_BATCHES))
-        network = Network(features, tagset, recipe).to(device)
-        optimizer, random = Optimizer(network, recipe), np.random.default_rng(seed)
-        checks = {round(epochs * (1 - (check / _DEV_CHECKS) ** 2)) for check in range(_DEV_CHECKS)}
-        best, done = Fitted({}, epochs, 0, -1), 0
-        with reporter.progress("training", epochs * positions) as progress:
-            for epoch in range(1, epochs + 1):
-                network.train()
-                order = random.permutation(len(tags))
-                for batch in cut_batches(train_set.sizes[order], batch_size):
-                    indices = order[batch].tolist()
-                    pretrained, rows, edges, copies = train_set.inputs(indices)
-                    truth = torch.from_numpy(np.concatenate([tags[index] for index in indices])).to(device)
-                    emissions = network(pretrained, rows, edges, copies)
-                    loss = crf_loss(emissions, network.transitions(), truth, edges if copies is None else copies.edges)
-                    (loss / batch_size).backward()
-                    elapsed = (done + len(truth) / 2) / (epochs * positions)
-                    optimizer.step(min(elapsed / _WARM_UP, (1 - elapsed) / (1 - _WARM_UP)))
-                    done += len(truth)
-                    progress.advance(len(truth))
-                if not torch.isfinite(loss):
-                    raise InputError("training diverged: the loss is no longer finite; try another --seed")
-                if dev_set and epoch in checks:
-                    f1 = evaluate(network, dev_set, tagset)
-                    progress.note(
-                        f"epoch {epoch}/{epochs}, dev {'accuracy' if tagset.task == 'pos' else 'F1'} {f1:.2f}"
-                    )
-                    if f1 >= best.dev_f1:
-                        best = Fitted(export_weights(network), epochs, epoch, f1)
-    return best if dev_set else Fitted(export_weights(network), epochs, epochs, 0)
+def _loss(model: Model, course: Course, step: Step) -> Tensor:
+    dataset, sentences = course.dataset, course.dataset.sentences(step.units)
+    encoder: Any = model.encoders[course.tasks[0]]
+    heads: Any = model.heads
+    if course.tasks == [RANKING]:
+        return unlabelled_loss(heads[RANKING], encoder, dataset, sentences)
+    ids, edges = dataset.words(sentences)
+    hidden = encoder(dataset.inputs(sentences, ids, edges))
+    losses = [
+        labelled_loss(heads[task], targets, sentences, hidden, edges, model.recipes[task].margin)
+        for task, targets in dataset.targets.items()
+    ]
+    return sum(losses[1:], losses[0])
 
 
-@torch.no_grad()
-def evaluate(network: Network, dataset: Dataset, tagset: TagSet) -> float:
-    network.eval()
-    predictions, transitions = [], network.transitions().cpu().numpy()
-    for batch in cut_batches(dataset.sizes, 2000):
-        pretrained, rows, edges, copies = dataset.inputs(range(batch.start, batch.stop))
-        emissions = network(pretrained, rows, edges, copies).cpu().numpy()
-        predictions += decode(emissions, transitions, tagset, edges, copies, dataset.predicates[batch])
-    return score(tagset.task, dataset.examples, predictions).scores()["f1"]
+def score_on_dev(model: Model) -> dict[str, float]:
+    tasks = {name: task.dev for name, task in model.plan.tasks.items() if task.dev}
+    heads = model.export() if tasks else {}
+    return {
+        name: score(name, dev, predict({name: heads[name]}, {name: dev})[name].by_sentence()).scores()["f1"]
+        for name, dev in tasks.items()
+    }
 
 
-def export_weights(network: Network) -> dict[str, np.ndarray]:
-    return {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}
+def _describe(scores: Mapping[str, float]) -> str:
+    return ", ".join(f"{task} {'accuracy' if task in TAG_TASKS else 'F1'} {f1:.2f}" for task, f1 in scores.items())
+
+
+def _load(model: Model, weights: Mapping[str, np.ndarray]) -> None:
+    model.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
+
+
+def _seed(seed: int, device: str) -> None:
+    """`torch.manual_seed` would take a millisecond, to leave a note for every kind of device not in use."""
+    torch.default_generator.manual_seed(seed)
+    if device != "cpu":
+        torch.cuda.manual_seed(seed)
 
 
 @contextmanager
@@ -129,7 +171,7 @@ def _torch_state(seed: int, threads: int, device: str) -> Iterator[None]:
     """Leave the caller's random state and thread count as they were."""
     before = torch.get_num_threads()
     with torch.random.fork_rng(devices=[] if device == "cpu" else None):
-        torch.manual_seed(seed)
+        _seed(seed, device)
         # The products are small: more threads than this only wait for each other.
         torch.set_num_threads(min(threads, 8) if device == "cpu" else 1)
         try:

@@ -1,102 +1,194 @@
 """The tagger's network, defined once. `runtime` computes the same without torch, and a test holds it to this.
 
-input[t]  = pretrained[word t], sum of the rows of its features
-hidden[t] = relu(window convolution of the inputs)
-for SRL, a copy per predicate p:  hidden[t] += distance[t - p]
-for each dilation:  hidden += relu(convolution of layer_norm(hidden), for SRL + W hidden[p])
-emissions[t] = output(hidden[t])
+input[t]  = the sum of the rows of word t's features, and its pretrained vector
+hidden[t] = activate(window convolution of the inputs + the rows of the lists that token t is in)
+with mentions:  hidden[t] += W mean(norm(hidden[u]) for the other occurrences u of its word in the document)
+for each layer: hidden += activate(W shift(norm(hidden)))
+
+Roles take a copy of the sentence per predicate p, and each of their layers also sees the state at p:
+state[t] = A hidden[t] + B hidden[p] + distance[t - p]
 """
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding_bag, layer_norm, pad
+from torch.nn.functional import embedding_bag, layer_norm
 
 from wordemb.tagging.features import Features
-from wordemb.tagging.packing import Copies, neighbours
-from wordemb.tagging.settings import Recipe
-from wordemb.tagging.tagset import FORBIDDEN, TagSet
+from wordemb.tagging.lattice import FORBIDDEN
+from wordemb.tagging.layers import find_winners
+from wordemb.tagging.operations import Unfold, activate, drop, shift, to_tensor
+from wordemb.tagging.packing import Copies, Mentions, neighbours
+from wordemb.tagging.settings import FEATURE_DIM, MAX_DISTANCE, Architecture, Recipe, Stack
+from wordemb.tagging.tagset import TagSet
+
+# Of repeated words, this share is trained without its mentions, so that sentences can still be tagged alone.
+_MENTION_DROPOUT = 0.2
 
 
-class Network(nn.Module):
+class Inputs(NamedTuple):
+    """For each token, what `Features.encode` and `Gazetteer.mark` give."""
+
+    pretrained: Tensor
+    rows: Tensor
+    marks: Tensor
+    edges: np.ndarray
+    mentions: Mentions | None
+
+
+class Lookup(nn.Module):
+    """The table that all tasks share."""
+
+    def __init__(self, features: Features, tuned: bool) -> None:
+        super().__init__()
+        self.unknown_shape = features.unknown_rows[1]
+        self.feature_table = nn.Parameter(0.1 * torch.randn(features.rows, FEATURE_DIM))
+        self.adjustment_table = nn.Parameter(torch.zeros(features.unknown_rows[1], features.dim)) if tuned else None
+
+    def forward(self, pretrained: Tensor, rows: Tensor, recipe: Recipe) -> tuple[Tensor, Tensor]:
+        if self.adjustment_table is not None:
+            pretrained = pretrained + self.adjustment_table.index_select(0, rows[:, 0])
+        if self.training:  # row 0 is the unknown word, which has to be learned too
+            chances = torch.rand(len(rows), 3, device=rows.device)
+            rows = rows.clone()
+            rows[:, 0] *= chances[:, 0] >= recipe.word_dropout
+            rows[:, 1].masked_fill_(chances[:, 1] < recipe.shape_dropout, self.unknown_shape)
+            pretrained = pretrained * (chances[:, 2:] >= recipe.vector_dropout)
+        return embedding_bag(rows, self.feature_table, mode="sum"), pretrained
+
+
+class Encoder(nn.Module):
+    def __init__(self, lookup: Lookup, features: Features, recipe: Recipe) -> None:
+        super().__init__()
+        self.lookup, self.recipe, self.shape = lookup, recipe, recipe.architecture
+        stack, window = self.shape.sentence, self.shape.window
+        outputs = stack.width + stack.pooled
+        self.feature_window = _gated_linear(window * FEATURE_DIM, stack)
+        self.pretrained_window = nn.Linear(window * features.dim, outputs, bias=False) if features.dim else None
+        self.list_table = (
+            nn.Parameter(torch.zeros(features.gazetteer.width, outputs)) if features.gazetteer.width else None
+        )
+        self.mention = nn.Linear(stack.width, stack.width) if self.shape.mentions else None
+        self.layers = nn.ModuleList(Layer(stack, dilation, recipe.layer_dropout) for dilation in stack.dilations)
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        """Hidden states (tokens, width)."""
+        recipe, half, dropping = self.recipe, self.shape.window // 2, self.training
+        learned, pretrained = self.lookup(inputs.pretrained, inputs.rows, recipe)
+        window = to_tensor(neighbours(inputs.edges, range(-half, half + 1)), learned)
+        values = self.feature_window(Unfold.apply(drop(learned, recipe.input_dropout * dropping), window))
+        if self.pretrained_window is not None:
+            unfolded = Unfold.apply(drop(pretrained, recipe.input_dropout * dropping), window)
+            values = torch.addmm(values, unfolded, self.pretrained_window.weight.T)
+        if self.list_table is not None:
+            values = torch.addmm(values, inputs.marks, self.list_table)
+        hidden = drop(activate(values, inputs.edges, self.shape.sentence.width), recipe.hidden_dropout * dropping)
+        if self.mention is not None and inputs.mentions is not None:
+            hidden = self._add_mentions(hidden, self.mention, *(to_tensor(part, hidden) for part in inputs.mentions))
+        for layer in self.layers:
+            hidden = layer(hidden, inputs.edges)
+        return hidden
+
+    def _add_mentions(self, hidden: Tensor, linear: nn.Linear, tokens: Tensor, groups: Tensor, sizes: Tensor) -> Tensor:
+        own = _norm(hidden.index_select(0, tokens))
+        sums = own.new_zeros(len(sizes), own.shape[1]).index_add(0, groups, own)
+        update = linear((sums.index_select(0, groups) - own) / (sizes[groups, None] - 1))
+        if self.training:
+            kept = torch.rand(len(sizes), 1, device=sizes.device) >= _MENTION_DROPOUT
+            update = drop(update, self.recipe.layer_dropout) * kept[groups]
+        return hidden.index_add(0, tokens, update)
+
+
+class Layer(nn.Module):
+    def __init__(self, stack: Stack, dilation: int, dropout: float, *, sees_predicate: bool = False) -> None:
+        super().__init__()
+        self.dilation, self.dropout = dilation, dropout
+        self.linear = _gated_linear(stack.width, stack)
+        self.predicate = nn.Linear(stack.width, stack.width + stack.pooled, bias=False) if sees_predicate else None
+
+    def forward(self, hidden: Tensor, edges: np.ndarray, copies: Copies | None = None) -> Tensor:
+        normalized = _norm(hidden)
+        shifted = shift(normalized, edges, self.dilation)
+        if self.predicate is None or copies is None:
+            values = self.linear(shifted)
+        else:
+            anchors = _norm(hidden.index_select(0, to_tensor(copies.anchors, hidden)))
+            biases = (self.predicate(anchors) + self.linear.bias).index_select(0, to_tensor(copies.owners, hidden))
+            values = torch.addmm(biases, shifted, self.linear.weight.T)
+        return hidden + drop(activate(values, edges, hidden.shape[1]), self.dropout * self.training)
+
+
+class TagHead(nn.Module):
+    """A CRF's emissions and transitions."""
+
     allowed: Tensor
 
-    def __init__(self, features: Features, tagset: TagSet, recipe: Recipe) -> None:
+    def __init__(self, tagset: TagSet, width: int) -> None:
         super().__init__()
-        self.recipe, self.shape = recipe, recipe.architecture
-        hidden, window, layers = self.shape.hidden, self.shape.window, len(self.shape.dilations)
-        self.feature_table = nn.Parameter(0.1 * torch.randn(features.rows, self.shape.feature_dim))
-        self.feature_window = nn.Linear(window * self.shape.feature_dim, hidden)
-        self.pretrained_window = nn.Linear(window * features.dim, hidden, bias=False) if features.dim else None
-        if self.shape.tuned:
-            self.adjustment_table = nn.Parameter(torch.zeros(features.unknown_rows[1], features.dim))
-        if self.shape.max_distance:
-            self.distance_table = nn.Parameter(0.3 * torch.randn(2 * self.shape.max_distance + 1, hidden))
-            self.predicate = nn.Linear(hidden, layers * hidden, bias=False)
-        self.layers = nn.ModuleList(nn.Linear(3 * hidden, hidden) for _ in range(layers))
-        self.output = nn.Linear(hidden, len(tagset.tags))
+        self.output = nn.Linear(width, len(tagset.tags))
         self.transition_table = nn.Parameter(torch.zeros(tagset.allowed.shape))
         self.register_buffer("allowed", torch.from_numpy(tagset.allowed), persistent=False)
 
     def transitions(self) -> Tensor:
         return self.transition_table.masked_fill(~self.allowed, FORBIDDEN)
 
-    def forward(self, pretrained: Tensor, rows: Tensor, edges: np.ndarray, copies: Copies | None) -> Tensor:
-        """Emissions (positions, tags) from what `Features.encode` gives for the tokens."""
-        recipe, half = self.recipe, self.shape.window // 2
-        if self.shape.tuned:
-            pretrained = pretrained + self.adjustment_table.index_select(0, rows[:, 0])
-        if self.training:  # row 0 is the unknown word, which has to be learned too
-            rows = rows.clone()
-            rows[:, 0] *= torch.rand(len(rows), device=rows.device) >= recipe.word_dropout
-        window = self._tensor(neighbours(edges, range(-half, half + 1)))
-        learned = embedding_bag(rows, self.feature_table, mode="sum")
-        hidden = self.feature_window(_Unfold.apply(self._drop(learned, recipe.input_dropout), window))
-        if self.pretrained_window is not None:
-            hidden = hidden + self.pretrained_window(
-                _Unfold.apply(self._drop(pretrained, recipe.input_dropout), window)
-            )
-        hidden = self._drop(hidden.relu(), recipe.hidden_dropout)
-        if copies is not None:
-            edges, owners, limit = copies.edges, self._tensor(copies.owners), self.shape.max_distance
-            predicates = self.predicate(hidden[self._tensor(copies.predicates)]).chunk(len(self.layers), dim=1)
-            distances = self.distance_table.index_select(0, self._tensor(copies.distances.clip(-limit, limit) + limit))
-            hidden = hidden.index_select(0, self._tensor(copies.tokens)) + distances
-        for number, (layer, dilation) in enumerate(zip(self.layers, self.shape.dilations)):
-            window = self._tensor(neighbours(edges, (-dilation, 0, dilation)))
-            update = layer(_Unfold.apply(layer_norm(hidden, hidden.shape[1:]), window))
-            if copies is not None:
-                update = update + predicates[number].index_select(0, owners)
-            hidden = hidden + update.relu()
-        return self.output(hidden)
 
-    def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.allowed.device, non_blocking=True)
+class RoleHead(TagHead):
+    """`detector` scores each token as a predicate, and `roleset_table` a predicate's state as each roleset."""
 
-    def _drop(self, values: Tensor, rate: float) -> Tensor:
-        """Dropout from eight random bits a value, which on a CPU is cheaper than torch's own."""
-        if not self.training or not rate:
-            return values
-        bits = torch.empty(-(-values.numel() // 8), dtype=torch.int64, device=values.device).random_(-(2**63), None)
-        kept = bits.view(torch.uint8)[: values.numel()].view(values.shape) >= round(256 * rate)
-        return values * (kept * (256 / (256 - round(256 * rate))))
+    def __init__(self, tagset: TagSet, rolesets: int, shape: Architecture, dropout: float) -> None:
+        assert shape.roles is not None
+        width, hidden = shape.roles.width, shape.sentence.width
+        super().__init__(tagset, width)
+        self.detector = nn.Linear(hidden, 1)
+        self.token, self.predicate = nn.Linear(hidden, width), nn.Linear(hidden, width, bias=False)
+        self.distance_table = nn.Parameter(0.3 * torch.randn(2 * MAX_DISTANCE + 1, width))
+        self.roleset_table = nn.Parameter(torch.zeros(rolesets, width))
+        self.max_over_time = MaxOverTime(width) if shape.max_over_time else None
+        self.layers = nn.ModuleList(
+            Layer(shape.roles, dilation, dropout, sees_predicate=True) for dilation in shape.roles.dilations
+        )
+
+    def forward(self, hidden: Tensor, copies: Copies) -> tuple[Tensor, Tensor]:
+        """Emissions (positions, tags), and each predicate's state."""
+
+        def pick(rows: Tensor, indices: np.ndarray) -> Tensor:
+            return rows.index_select(0, to_tensor(indices, rows))
+
+        state = pick(self.token(hidden), copies.tokens) + pick(self.distance_table, copies.distance_rows())
+        state = state + pick(self.predicate(pick(hidden, copies.predicates)), copies.owners)
+        if self.max_over_time is not None:
+            state = self.max_over_time(state, copies.edges)
+        for layer in self.layers:
+            state = layer(state, copies.edges, copies)
+        return self.output(state), _norm(pick(state, copies.anchors))
 
 
-class _Unfold(torch.autograd.Function):
-    """Each position's neighbours side by side. Windows are symmetric, so the gradient is a gather, not a scatter."""
+class MaxOverTime(nn.Module):
+    """For token t, the maximum over the sentence of state[u] + distance[u - t], and then a hidden layer."""
 
-    @staticmethod
-    def forward(context: Any, values: Tensor, window: Tensor) -> Tensor:
-        context.save_for_backward(window)
-        return pad(values, (0, 0, 0, 1)).index_select(0, window.flatten()).view(len(window), -1)
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        # Each unit starts out with a preference for its own distance, most often a short one.
+        gaps = torch.arange(-MAX_DISTANCE, MAX_DISTANCE + 1)[:, None] - (2 * torch.randn(width)).round()
+        self.distance_table = nn.Parameter(-gaps.abs().sqrt() * 2 * torch.rand(width))
+        self.linear = nn.Linear(width, width)
 
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        (window,) = context.saved_tensors
-        positions, width = window.shape
-        inside = window < positions
-        mirrored = (window * width + torch.arange(width - 1, -1, -1, device=window.device)) * inside
-        parts = gradient.reshape(positions * width, -1)
-        return embedding_bag(mirrored, parts, mode="sum", per_sample_weights=inside.to(parts.dtype)), None
+    def forward(self, state: Tensor, edges: np.ndarray) -> Tensor:
+        # Only the winner of each maximum has a gradient, so the winners are found first.
+        winners = find_winners(*(part.detach().cpu().numpy() for part in (state, self.distance_table)), edges)
+        sources, distances = (to_tensor(part, state) for part in winners)
+        return self.linear(state.gather(0, sources) + self.distance_table.gather(0, distances)).relu()
+
+
+def _gated_linear(inputs: int, stack: Stack) -> nn.Linear:
+    """The gates start out with memories from one token to twenty."""
+    linear = nn.Linear(inputs, stack.width + stack.pooled)
+    linear.bias.data[stack.width :] = torch.linspace(-1, 3, stack.pooled // 2).repeat(2)
+    return linear
+
+
+def _norm(values: Tensor) -> Tensor:
+    return layer_norm(values, values.shape[1:])

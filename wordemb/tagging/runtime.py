@@ -1,129 +1,139 @@
-"""One task's trained network on the CPU, without torch. `network` is the definition.
+"""The trained network on the CPU, without torch. `network` is the definition."""
 
-The first layer is linear in the words, so it is worked out once per distinct token and window position. A token
-seen before then costs five row additions.
-"""
-
-import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from wordemb.simd import aligned_zeros, as_rows, lean_kernel, load, maximum, store, total, width
-from wordemb.tagging.decode import Predicates, decode
-from wordemb.tagging.features import Features
-from wordemb.tagging.packing import Copies, copy_per_predicate, cut_batches
-from wordemb.tagging.settings import Architecture
-from wordemb.tagging.tagset import FORBIDDEN, TagSet
+from wordemb.corpora.batch import Tokens
+from wordemb.simd import LANES
+from wordemb.tagging import layers
+from wordemb.tagging.features import Features, fold_case
+from wordemb.tagging.packing import Copies, Mentions, cut_batches, document_edges, find_mentions
+from wordemb.tagging.settings import FEATURE_DIM, Architecture, Stack
+from wordemb.tagging.word_cache import WordCache
 
-_CACHE_BYTES = 200_000_000
-_POSITIONS_AT_ONCE = 8192
+Weights = Mapping[str, np.ndarray]
+
+CACHE_BYTES = 120_000_000
+POSITIONS_AT_ONCE = 2048
 
 
-class Head:
-    """`record` says how it was trained, and which CoNLL-U column its tags belong in."""
+class Linear:
+    """The kernels check no index, so every matrix is forced into the shape that they rely on."""
 
-    def __init__(
-        self,
-        tagset: TagSet,
-        features: Features,
-        architecture: Architecture,
-        weights: Mapping[str, np.ndarray],
-        record: Mapping[str, Any],
-    ) -> None:
-        self.tagset, self.features, self.architecture = tagset, features, architecture
-        self.weights, self.record = dict(weights), dict(record)
-        hidden, window = architecture.hidden, architecture.window
-        # The kernels check no index, so the shapes they rely on are forced here.
-        self._transitions = np.where(
-            tagset.allowed, weights["transition_table"].reshape(tagset.allowed.shape), FORBIDDEN
-        )
-        self._output = weights["output.weight"].reshape(len(tagset.tags), hidden).T.copy()
-        first_layer = ["feature_window.weight", *(["pretrained_window.weight"] if features.dim else [])]
-        self._first_layer = np.concatenate([_by_position(weights[name], hidden, window) for name in first_layer])
-        layers = range(len(architecture.dilations))
-        self._layers = [_by_position(weights[f"layers.{number}.weight"], hidden, 3) for number in layers]
-        self._slots: dict[str, int] = {}
-        self._cache = aligned_zeros(max(4 * _POSITIONS_AT_ONCE, _CACHE_BYTES // (4 * window * hidden)), window * hidden)
-        self._lock = threading.Lock()
+    def __init__(self, weights: Weights, name: str, inputs: int, outputs: int) -> None:
+        self.matrix = weights[f"{name}.weight"].reshape(outputs, inputs).T.copy()
+        self.bias = np.zeros(outputs, np.float32) + weights.get(f"{name}.bias", np.float32(0))
+
+    def __call__(self, values: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        result = np.matmul(values, self.matrix, out=out)
+        result += self.bias
+        return result
+
+
+class Layer:
+    def __init__(self, weights: Weights, name: str, stack: Stack, dilation: int, *, sees_predicate: bool) -> None:
+        shape, self._dilation = (stack.width, stack.width + stack.pooled), dilation
+        self._linear = Linear(weights, f"{name}.linear", *shape)
+        self._predicate = Linear(weights, f"{name}.predicate", *shape) if sees_predicate else None
+
+    @classmethod
+    def stack(cls, weights: Weights, stack: Stack, *, sees_predicate: bool = False) -> list["Layer"]:
+        if stack.width % LANES or stack.pooled % (2 * LANES) or not 0 <= stack.pooled <= stack.width:
+            raise ValueError(f"no network has the shape {stack}")
+        return [
+            cls(weights, f"layers.{number}", stack, int(dilation), sees_predicate=sees_predicate)
+            for number, dilation in enumerate(stack.dilations)
+        ]
+
+    def update(self, hidden: np.ndarray, edges: np.ndarray, copies: Copies | None = None) -> None:
+        normalized, spare = normalize(hidden), np.empty_like(hidden)
+        layers.shift(normalized, edges, self._dilation, spare)
+        if self._predicate is None or copies is None:
+            values = self._linear(spare)
+        else:
+            values = spare @ self._linear.matrix
+            biases = self._predicate(normalized[copies.anchors]) + self._linear.bias
+            layers.add_rows(biases, copies.owners.reshape(-1, 1), values)
+        layers.activate(values, edges, spare)
+        hidden += spare
+
+
+def normalize(values: np.ndarray) -> np.ndarray:
+    out = np.empty_like(values)
+    layers.normalize(values, out)
+    return out
+
+
+class Encoder:
+    """From tokens to hidden states, for one head or several."""
+
+    def __init__(self, features: Features, architecture: Architecture, weights: Weights) -> None:
+        self.features, self.architecture, self.weights = features, architecture, weights
+        stack, self.cache_bytes = architecture.sentence, CACHE_BYTES
+        outputs = stack.width + stack.pooled
+        self._feature_table = weights["lookup.feature_table"].reshape(features.rows, FEATURE_DIM)
+        self._bias = weights["feature_window.bias"].reshape(1, outputs)
+        # From (outputs, window x inputs) to (inputs, window x outputs): what one input gives from each position.
+        parts = {"feature_window": FEATURE_DIM} | ({"pretrained_window": features.dim} if features.dim else {})
+        windows = [weights[f"{name}.weight"].reshape(outputs, architecture.window, dim) for name, dim in parts.items()]
+        self._first_layer = np.concatenate(windows, axis=2).T.reshape(FEATURE_DIM + features.dim, -1).copy()
+        if architecture.window % 2 == 0:
+            raise ValueError("the window's width is even")
+        self._mention = Linear(weights, "mention", stack.width, stack.width) if architecture.mentions else None
+        self._layers = Layer.stack(weights, stack)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Head, (self.tagset, self.features, self.architecture, self.weights, self.record)
+        return Encoder, (self.features, self.architecture, self.weights)
 
-    def label(self, tokens: Sequence[str], edges: np.ndarray, predicates: Predicates = ()) -> list[list[Any]]:
-        """The tags, spans or frames of sentences laid end to end, none of them empty."""
-        is_srl, labels = self.tagset.task == "srl", []
-        sizes = np.diff(edges) * ([max(1, len(some)) for some in predicates] if is_srl else 1)
-        for batch in cut_batches(sizes, _POSITIONS_AT_ONCE) if len(tokens) else []:
-            part = edges[batch.start : batch.stop + 1] - edges[batch.start]
-            copies = copy_per_predicate(part, predicates[batch]) if is_srl else None
-            emissions = self.emissions(tokens[edges[batch.start] : edges[batch.stop]], part, copies)
-            labels += decode(emissions, self._transitions, self.tagset, part, copies, predicates[batch])
-        return labels
+    @cached_property
+    def _cache(self) -> WordCache:
+        return WordCache(self._inputs, self._first_layer, self.cache_bytes)
 
-    def emissions(self, tokens: Sequence[str], edges: np.ndarray, copies: Copies | None) -> np.ndarray:
-        weights, shape = self.weights, self.architecture
-        hidden = np.empty((len(tokens), shape.hidden), np.float32)
-        hidden[:] = weights["feature_window.bias"]
-        with self._lock:
-            parts = as_rows(self._cache.reshape(-1, shape.hidden))
-            _convolve(parts, self._find_slots(tokens), edges, shape.window, 1, as_rows(hidden))
-        if copies is not None:
-            edges, limit = copies.edges, shape.max_distance
-            predicates = np.split(hidden[copies.predicates] @ weights["predicate.weight"].T, len(self._layers), axis=1)
-            hidden = hidden[copies.tokens] + weights["distance_table"][copies.distances.clip(-limit, limit) + limit]
-        for number, (layer, dilation) in enumerate(zip(self._layers, shape.dilations)):
-            update, bias = np.empty_like(hidden), weights[f"layers.{number}.bias"]
-            _layer_norm(as_rows(hidden), as_rows(update))
-            parts = as_rows((update @ layer).reshape(-1, shape.hidden))
-            update[:] = bias if copies is None else (predicates[number] + bias)[copies.owners]
-            _convolve(parts, np.arange(len(hidden)), edges, 3, dilation, as_rows(update))
-            hidden += update
-        return hidden @ self._output + weights["output.bias"]
+    def encode(self, tokens: Tokens) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        """A few sentences at a time: where their tokens start, their own edges, and their hidden states."""
+        stack, gazetteer = self.architecture.sentence, self.features.gazetteer
+        word_slots, new_inputs = self._cache.find(tokens.words)
+        folded = fold_case(tokens.words) if self._mention else None
+        for first, last in self._cut(tokens):
+            start = tokens.edges[first]
+            edges, ids = tokens.edges[first : last + 1] - start, tokens.ids[start : tokens.edges[last]]
+            slots, other_rows = self._cache.tabulate_rest(word_slots[ids], new_inputs)
+            values = np.empty((len(ids), stack.width + stack.pooled), np.float32)
+            layers.add_window(self._cache.rows, other_rows, slots, edges, self._bias, values)
+            if gazetteer.width:
+                values += gazetteer.mark(tokens.words, ids, edges) @ self.weights["list_table"]
+            hidden = np.empty((len(ids), stack.width), np.float32)
+            layers.activate(values, edges, hidden)
+            if self._mention is not None and folded is not None:
+                documents = None if tokens.documents is None else tokens.documents[first:last]
+                _add_mentions(hidden, self._mention, find_mentions(folded[ids], edges, documents))
+            for layer in self._layers:
+                layer.update(hidden, edges)
+            yield start, edges, hidden
 
-    def _find_slots(self, tokens: Sequence[str]) -> np.ndarray:
-        """Each token's row of the cache, filling in those that are new."""
-        slots = self._slots
-        new = [token for token in dict.fromkeys(tokens) if token not in slots]
-        if len(slots) + len(new) > len(self._cache):
-            # The tokens met first are mostly the common ones, so the later half makes room.
-            while len(slots) > len(self._cache) // 2:
-                slots.popitem()
-            new = [token for token in dict.fromkeys(tokens) if token not in slots]
-        if new:
-            pretrained, rows = self.features.encode(new)
-            if self.architecture.tuned:
-                pretrained += self.weights["adjustment_table"][rows[:, 0]]
-            inputs = np.concatenate([self.weights["feature_table"][rows].sum(axis=1), pretrained], axis=1)
-            np.matmul(inputs, self._first_layer, out=self._cache[len(slots) : len(slots) + len(new)])
-            slots.update(zip(new, range(len(slots), len(slots) + len(new))))
-        return np.fromiter(map(slots.__getitem__, tokens), np.int64, len(tokens))
+    def _cut(self, tokens: Tokens) -> list[tuple[int, int]]:
+        """Ranges of sentences, which keep a document whole if that matters."""
+        sentences = len(tokens.edges) - 1
+        if len(tokens.ids) <= POSITIONS_AT_ONCE:
+            return [(0, sentences)]
+        units = document_edges(sentences, tokens.documents if self._mention else None)
+        batches = cut_batches(np.diff(tokens.edges[units]), POSITIONS_AT_ONCE)
+        return [(units[batch.start], units[batch.stop]) for batch in batches]
+
+    def _inputs(self, words: Sequence[str]) -> np.ndarray:
+        pretrained, rows = self.features.encode(words)
+        if self.architecture.tuned:
+            pretrained += self.weights["lookup.adjustment_table"][rows[:, 0]]
+        inputs = np.zeros((len(words), len(self._first_layer)), np.float32)
+        layers.add_rows(self._feature_table, rows, inputs)
+        inputs[:, FEATURE_DIM:] = pretrained
+        return inputs
 
 
-def _by_position(weight: np.ndarray, hidden: int, window: int) -> np.ndarray:
-    """From (hidden, window x inputs) to (inputs, window x hidden): what one input gives from each position."""
-    return weight.reshape(hidden, window, -1).transpose(2, 1, 0).reshape(-1, window * hidden).copy()
-
-
-@lean_kernel
-def _convolve(
-    parts: np.ndarray, slots: np.ndarray, edges: np.ndarray, window: int, dilation: int, out: np.ndarray
-) -> None:
-    """out[t] = relu(out[t] + sum over positions p of what the neighbour at p gives from there)."""
-    for sequence in range(len(edges) - 1):
-        start, end = edges[sequence], edges[sequence + 1]
-        for at in range(start, end):
-            row = load(out, at)
-            for position in range(window):
-                neighbour = at + (position - window // 2) * dilation
-                if start <= neighbour < end:
-                    row += load(parts, slots[neighbour] * window + position)
-            store(out, at, maximum(row, 0))
-
-
-@lean_kernel
-def _layer_norm(rows: np.ndarray, out: np.ndarray) -> None:
-    for at in range(len(rows)):
-        centred = load(rows, at) - total(load(rows, at)) / width(rows)
-        store(out, at, centred * (1 / np.sqrt(total(centred * centred) / width(rows) + 1e-5)))
+def _add_mentions(hidden: np.ndarray, linear: Linear, mentions: Mentions) -> None:
+    own = hidden[mentions.tokens]
+    layers.average_others(normalize(own), mentions.sizes, own)
+    hidden[mentions.tokens] += linear(own)

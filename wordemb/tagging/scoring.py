@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from wordemb.corpora.batch import TAG_TASKS
 from wordemb.corpora.columns import read_sentences
 from wordemb.corpora.examples import Example
 from wordemb.corpora.files import Location, open_text
 from wordemb.corpora.spans import PREFIXED_TAG, Frame, Span, spans_to_tags, tags_to_spans
+from wordemb.corpora.tasks import TAG_TASKS
 from wordemb.errors import InputError
 
 CONFUSIONS_SHOWN = 20

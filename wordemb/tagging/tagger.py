@@ -1,147 +1,172 @@
-"""The tagger that users hold: one head per task."""
+"""The tagger that users hold: a head per task, each on an encoder that it may share with others."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
-from typing import Any
+from itertools import compress, islice, repeat
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from wordemb.corpora.columns import MAX_SENTENCE
-from wordemb.corpora.files import Location, display_name
-from wordemb.corpora.labelled import read_labelled
+from wordemb.corpora.batch import Labels, Predicates, Tokens
+from wordemb.corpora.files import Location
+from wordemb.corpora.limits import MAX_SENTENCE, document_pieces
 from wordemb.corpora.spans import Frame, Span
-from wordemb.errors import InputError, MissingLabelsError
-from wordemb.tagging.decode import Predicates
-from wordemb.tagging.packing import edges_of
-from wordemb.tagging.runtime import Head
-from wordemb.tagging.scoring import Tally, score
-from wordemb.tagging.settings import TASKS
+from wordemb.corpora.tasks import TASKS
+from wordemb.errors import InputError
+from wordemb.tagging import runtime
+from wordemb.tagging.annotate import annotate
+from wordemb.tagging.heads import Head
 from wordemb.tagging.store import read_heads, save_heads
 
-_SENTENCES_AT_ONCE = 512
+if TYPE_CHECKING:
+    from wordemb.corpora.labelled import LabelledSource
+    from wordemb.tagging.scoring import Tally
+
+_SENTENCES_AT_ONCE = 1024
 
 
 @dataclass(slots=True)
 class Sentence:
-    """What the tagger has no head for is None. Spans are (start, end, label), the end exclusive."""
+    """What the tagger has no head for is None. Spans are (start, end, label), the end exclusive.
+
+    `confidences` has, by task, a number for each tag or span; for srl, a list of them for each frame.
+    """
 
     tokens: list[str]
     pos: list[str] | None = None
+    xpos: list[str] | None = None
     chunks: list[Span] | None = None
     entities: list[Span] | None = None
     frames: list[Frame] | None = None
     offsets: list[tuple[int, int]] | None = None
+    confidences: dict[str, list[Any]] | None = None
 
 
 class Tagger:
+    """Safe to share between threads, and to pickle. Where `predicates` are not given, they are detected."""
+
     def __init__(self, heads: Mapping[str, Head]) -> None:
         self.heads = {task: heads[task] for task in TASKS if task in heads}
+        self._by_encoder: dict[runtime.Encoder, dict[str, Head]] = {}
+        for task, head in self.heads.items():
+            self._by_encoder.setdefault(head.encoder, {})[task] = head
+        for encoder in self._by_encoder:
+            encoder.cache_bytes = runtime.CACHE_BYTES // len(self._by_encoder)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tagger, (self.heads,)
 
     @property
     def tasks(self) -> list[str]:
         return list(self.heads)
 
+    @property
+    def reads_documents(self) -> bool:
+        """Whether a sentence's labels may depend on the rest of its document."""
+        return any(encoder.architecture.mentions for encoder in self._by_encoder)
+
     def __repr__(self) -> str:
         return f"<Tagger: {', '.join(self.heads)}>"
 
-    def __call__(self, text: str) -> list[Sentence]:
+    def __call__(self, text: str, *, confidence: bool = False) -> list[Sentence]:
         """Split running text into sentences and tokens, and tag them."""
         from wordemb.corpora.running_text import split_sentences
 
         if not isinstance(text, str):
             raise TypeError("a tagger is called on a string; for tokens use tagger.tag or tagger.pipe")
-        split = list(chain.from_iterable(split_sentences([text])))
-        sentences = list(self.pipe(tokens for tokens, _ in split))
+        split = [sentence for some in split_sentences([text]) for sentence in some]
+        sentences = list(self.pipe((tokens for tokens, _ in split), confidence=confidence))
         for sentence, (_, offsets) in zip(sentences, split):
             sentence.offsets = offsets
         return sentences
 
-    def tag(self, tokens: Sequence[str], predicates: Sequence[int] | None = None) -> Sentence:
-        """Tag one sentence. Semantic roles need the positions of its `predicates`."""
-        return next(self.pipe([tokens], None if predicates is None else [predicates]))
+    def tag(
+        self, tokens: Sequence[str], predicates: Sequence[int] | None = None, *, confidence: bool = False
+    ) -> Sentence:
+        """Tag one sentence."""
+        return self._tag_batch([tokens], None if predicates is None else [predicates], False, confidence)[0]
+
+    def tag_document(
+        self, sentences: Iterable[Sequence[str]], predicates: Predicates | None = None, *, confidence: bool = False
+    ) -> list[Sentence]:
+        """Tag the sentences of one document, which an accurate entity tagger does better together than apart."""
+        return self._tag_batch(list(sentences), predicates, True, confidence)
 
     def pipe(
-        self, sentences: Iterable[Sequence[str]], predicates: Iterable[Sequence[int]] | None = None
+        self,
+        sentences: Iterable[Sequence[str]],
+        predicates: Iterable[Sequence[int]] | None = None,
+        *,
+        confidence: bool = False,
     ) -> Iterator[Sentence]:
-        """Tag a stream of token lists, in batches. Semantic roles need a list of `predicates` for each."""
+        """Tag a stream of token lists, in batches. No sentence affects another."""
         sentences, marks = iter(sentences), None if predicates is None else iter(predicates)
         while batch := list(islice(sentences, _SENTENCES_AT_ONCE)):
             given = None if marks is None else list(islice(marks, len(batch)))
-            _check_batch(batch, given)
-            filled = [index for index, tokens in enumerate(batch) if len(tokens)]
-            edges = edges_of([len(batch[index]) for index in filled])
-            labels = self.label(list(chain.from_iterable(batch)), edges, given and [given[index] for index in filled])
-            found = [iter(labels[task]) if task in labels else None for task in TASKS]
-            for tokens in batch:
-                yield Sentence(list(tokens), *(some and (next(some) if len(tokens) else []) for some in found))  # type: ignore[arg-type]
+            yield from self._tag_batch(batch, given, False, confidence)
 
-    def label(
-        self, tokens: Sequence[str], edges: np.ndarray, predicates: Predicates | None
-    ) -> dict[str, list[list[Any]]]:
-        """For each task, the labels of sentences laid end to end."""
-        if predicates is None and "srl" in self.heads and len(tokens):
-            raise InputError("this tagger labels the roles of given predicates, and none were given")
-        return {task: head.label(tokens, edges, predicates or ()) for task, head in self.heads.items()}
+    def _tag_batch(
+        self, batch: list[Sequence[str]], predicates: Predicates | None, one_document: bool, confidence: bool
+    ) -> list[Sentence]:
+        lengths = _checked_lengths(batch, predicates)
+        documents = document_pieces(filter(None, lengths)) if one_document else None
+        tokens = Tokens.of(list(compress(batch, lengths)), documents)
+        labels = self.annotate(tokens, None if predicates is None else list(compress(predicates, lengths)), confidence)
+
+        def with_empty_sentences(found: list[Any]) -> list[Any]:
+            if len(found) == len(batch):
+                return found
+            rest = iter(found)
+            return [next(rest) if length else [] for length in lengths]
+
+        columns = [
+            with_empty_sentences(labels[task].by_sentence()) if task in labels else repeat(None) for task in TASKS
+        ]
+        sentences = list(map(Sentence, map(list, batch), *columns))
+        if confidence:
+            by_task = [with_empty_sentences(found.confidences_by_sentence() or []) for found in labels.values()]
+            for sentence, *confidences in zip(sentences, *by_task):
+                sentence.confidences = dict(zip(labels, confidences))
+        return sentences
+
+    def annotate(self, tokens: Tokens, predicates: Predicates | None = None, confidence: bool = False) -> Labels:
+        """Each task's labels, as arrays."""
+        labels: Labels = {}
+        for encoder, heads in self._by_encoder.items():
+            labels |= annotate(encoder, heads, tokens, predicates, confidence)
+        return {task: labels[task] for task in self.heads}
 
     def tag_file(self, file: Location, output: Location, **options: Any) -> None:
-        """What `wordemb tag` does. The options are `text`, `format`, `scheme`, `word_column` and `encoding`."""
+        """What `wordemb tag` does, with its options as keywords."""
         from wordemb.tagging.tag_files import tag_files
 
         tag_files(self, [file], output, **options)
 
-    def evaluate(self, file: Location, **options: Any) -> dict[str, dict[str, float]]:
-        """Precision, recall, F1 and accuracy, in percent, for each task whose labels the file holds."""
-        return {task: tally.scores() for task, tally in self.tally(file, **options).items()}
+    def evaluate(self, source: "LabelledSource", **options: Any) -> dict[str, dict[str, float]]:
+        """Precision, recall, F1 and accuracy, in percent, for each task whose labels the source holds."""
+        return {task: tally.scores() for task, tally in self.tally(source, **options).items()}
 
-    def tally(
-        self,
-        file: Location,
-        *,
-        column: int | str | None = None,
-        word_column: int | None = None,
-        encoding: str = "utf-8",
-    ) -> dict[str, Tally]:
-        """The counts behind `evaluate`, by label."""
-        if len(self.heads) > 1 and (column is not None or file == "-"):
-            raise InputError("--column and standard input go with one task; choose it with --tasks", display_name(file))
-        tallies, missing = {}, []
-        for task, head in self.heads.items():
-            try:
-                examples = read_labelled(
-                    file,
-                    task,
-                    column=column,
-                    word_column=word_column,
-                    known_labels=head.tagset.labels,
-                    encoding=encoding,
-                ).examples
-            except MissingLabelsError as error:
-                missing.append(error)
-                continue
-            tokens = [token for example in examples for token in example.tokens]
-            predicates = [[frame.predicate for frame in labels] for _, labels in examples] if task == "srl" else []
-            edges = edges_of([len(example.tokens) for example in examples])
-            tallies[task] = score(task, examples, head.label(tokens, edges, predicates))
-        if not tallies:
-            raise missing[0]
-        return tallies
+    def tally(self, source: "LabelledSource", **options: Any) -> "dict[str, Tally]":
+        """The counts behind `evaluate`: by label, for known and unknown words, and of confusions."""
+        from wordemb.tagging.evaluate import tally
+
+        return tally(self, source, **options)
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         save_heads(self.heads, folder, overwrite=overwrite)
 
 
-def _check_batch(sentences: list[Sequence[str]], predicates: list[Sequence[int]] | None) -> None:
-    if any(isinstance(tokens, str) for tokens in sentences):
+def _checked_lengths(sentences: list[Sequence[str]], predicates: Predicates | None) -> list[int]:
+    if any(map(isinstance, sentences, repeat(str))):
         raise TypeError("expected a list of tokens, not a string; for running text call tagger(text)")
-    if max(map(len, sentences)) > MAX_SENTENCE:
+    lengths = list(map(len, sentences))
+    if max(lengths, default=0) > MAX_SENTENCE:
         raise InputError(f"a sentence has more than the limit of {MAX_SENTENCE:,} tokens; split it")
     if predicates is not None and (
         len(predicates) != len(sentences)
-        or any(not 0 <= place < len(tokens) for tokens, some in zip(sentences, predicates) for place in some)
+        or any(not 0 <= place < length for length, some in zip(lengths, predicates) for place in some)
     ):
         raise InputError("predicates must hold, for each sentence, a list of positions in it, counted from 0")
+    return lengths
 
 
 def load_tagger(*folders: str | os.PathLike[str], tasks: Iterable[str] | None = None) -> Tagger:

@@ -1,125 +1,177 @@
-"""Train a tagger: read the labelled files, hold some out, fit, and publish."""
+"""Train a tagger: read the data, make a plan, fit a teacher if there is unlabelled text, fit, and publish."""
 
 import os
-from collections import Counter
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from wordemb.corpora.files import Location, display_name
-from wordemb.corpora.labelled import Example, read_labelled
+from wordemb.corpora.batch import Tokens
+from wordemb.corpora.examples import Example
+from wordemb.corpora.files import Location
+from wordemb.corpora.labelled import LabelledSource
+from wordemb.corpora.sources import Corpus, find_sources
 from wordemb.devices import choose_device, explain_gpu_memory
-from wordemb.errors import InputError, check_range
-from wordemb.model_folder import open_workshop
+from wordemb.errors import InputError, check_choice, check_range
+from wordemb.model_folder import MANIFEST, open_workshop
 from wordemb.progress import Reporter
-from wordemb.tagging.features import Features
-from wordemb.tagging.runtime import Head
-from wordemb.tagging.settings import choose_recipe
-from wordemb.tagging.store import write_heads
-from wordemb.tagging.tagger import Tagger
-from wordemb.tagging.tagset import TagSet
-from wordemb.threads import count_threads
+from wordemb.runs import CHECKPOINT_SECONDS, Run
+from wordemb.tagging.gazetteer import Gazetteer
+from wordemb.tagging.plan import Plan
+from wordemb.tagging.runtime import Encoder
+from wordemb.tagging.settings import PRESETS, RANKING, SHARING, SRL_DESIGNS, choose_recipe
+from wordemb.tagging.store import read_heads, write_heads
+from wordemb.tagging.tagger import Tagger, load_tagger
+from wordemb.tagging.training_data import by_task, read_task
+from wordemb.threads import count_threads, one_blas_thread
 from wordemb.vectors.store import as_vectors
 from wordemb.vectors.table import Vectors
 
-_HELD_OUT_EVERY = 20
-_UPOS = set("ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X".split())  # noqa: SIM905
+if TYPE_CHECKING:
+    from wordemb.tagging.fit import Trainer
+
+Sources = LabelledSource | Iterable[LabelledSource]
+Folder = str | os.PathLike[str]
 
 
 def train_tagger(
-    train: Location | Sequence[Location],
-    task: str,
-    output: str | os.PathLike[str] | None = None,
+    train: Sources | Mapping[str, Sources],
+    task: str | None = None,
+    output: Folder | None = None,
     *,
-    dev: Location | None = None,
-    embeddings: Vectors | str | os.PathLike[str] | None = None,
-    preset: str = "fast",
+    dev: Sources | Mapping[str, Sources] | None = None,
+    embeddings: Vectors | Folder | None = None,
+    preset: str | None = None,
     column: int | str | None = None,
     word_column: int | None = None,
     tune_embeddings: bool = False,
+    unlabelled: Corpus | None = None,
+    max_words: int | None = None,
+    gazetteer: Location | Sequence[Location] = (),
+    share: str = "table",
+    srl_design: str = "deep",
+    init: Tagger | Folder | None = None,
     epochs: int | None = None,
     seed: int = 0,
+    resume: bool = False,
     overwrite: bool = False,
+    checkpoint_every: float = CHECKPOINT_SECONDS,
     threads: int | None = None,
     device: str = "auto",
     encoding: str = "utf-8",
     quiet: bool = False,
 ) -> Tagger:
-    """Train a tagger for `pos`, `chunk`, `ner` or `srl` on column files or CoNLL-U, and save it as `output`, if given.
+    """Train a tagger for `pos`, `xpos`, `chunk`, `ner` or `srl`, and save it as `output`, if given.
 
-    The weights that do best on `dev` are kept. Without `dev`, every twentieth sentence is held out for that.
+    `train` is a file, `hf:DATASET` or labelled sentences, or a list of those. For several tasks, `train` and `dev` map
+    each task to its own, and the task `lm` to unlabelled text. The weights that do best on `dev` are kept.
     """
-    recipe, reporter, threads = choose_recipe(task, preset), Reporter(quiet), count_threads(threads)
+    reporter, threads = Reporter(quiet), count_threads(threads)
+    sources, dev_sources = by_task(train, task, dev)
+    ranked = sources.pop(RANKING, None)
+    check_choice("--preset", preset or "fast", PRESETS)
+    check_choice("--share", share, SHARING)
+    check_choice("--srl-design", srl_design, SRL_DESIGNS)
     check_range("--epochs", epochs, 1)
+    check_range("--max-words", max_words, 1)
     check_range("--seed", seed, 0, 2**63)
-    if tune_embeddings and embeddings is None:
-        raise InputError("--tune-embeddings needs --embeddings")
-    recipe = replace(recipe, architecture=replace(recipe.architecture, tuned=tune_embeddings))
-    files = [train] if isinstance(train, str | os.PathLike) else list(train)
-    if not files:
-        raise InputError("no file to train on")
+    if column is not None and len(sources) > 1:
+        raise InputError("--column goes with one task; with several, each task's column is found from its content")
+    if resume and output is None:
+        raise InputError("resume needs the output of the run to continue")
 
-    with open_workshop(output, overwrite) as workshop, explain_gpu_memory():
-        examples: list[Example] = []
-        known_labels: list[str] = []
-
-        def read(file: Location) -> tuple[list[Example], str | None]:
-            labelled = read_labelled(
-                file, task, column=column, word_column=word_column, known_labels=known_labels, encoding=encoding
-            )
-            reporter.say(labelled.summary)
-            return [example for example in labelled.examples if example.labels or task != "srl"], labelled.column_name
-
-        for file in files:
-            more, column_name = read(file)
-            examples += more
-            tagset = TagSet.of(task, examples)
-            known_labels = tagset.labels
-        if not known_labels:
-            raise InputError("every tag is O, so there is nothing to learn; see --column", display_name(files[0]))
-        examples, held_out = (examples, read(dev)[0]) if dev is not None else _hold_out(examples)
-
-        vectors = as_vectors(embeddings) if embeddings is not None else None
-        tokens = Counter(token for example in examples for token in example.tokens)
-        if vectors is not None:
-            missing = sum(count for token, count in tokens.items() if token not in vectors) / tokens.total()
-            reporter.say(f"{missing:.1%} of the tokens have no row of their own in the embeddings")
-        features = Features.learn(tokens, vectors, recipe.min_count)
-
-        from wordemb.tagging.fit import fit  # torch takes seconds to load, so mistakes are reported first
-
-        device = choose_device(device)
-        fitted = fit(
-            examples,
-            held_out,
-            features,
-            tagset,
-            recipe,
-            epochs=epochs,
-            seed=seed,
-            threads=threads,
-            device=device,
-            reporter=reporter,
-        )
-        record = {
-            "files": [Path(display_name(file).partition("?")[0]).name for file in files],
-            "sentences": len(examples),
-            "preset": preset,
-            "seed": seed,
-            "epochs": fitted.epochs,
-            "best_epoch": fitted.best_epoch,
-            "dev_f1": round(fitted.dev_f1, 2) if held_out else None,
+    with open_workshop(output, overwrite, resume) as workshop, explain_gpu_memory():
+        earlier = Tagger({}) if init is None else init if isinstance(init, Tagger) else load_tagger(init)
+        encoder = _encoder_to_continue(earlier, sources, embeddings)
+        vectors = as_vectors(embeddings) if embeddings is not None else encoder.features.vectors if encoder else None
+        if tune_embeddings and vectors is None:
+            raise InputError("--tune-embeddings needs --embeddings")
+        files = [gazetteer] if isinstance(gazetteer, str | os.PathLike) else gazetteer
+        lists = Gazetteer.read(files, encoding, encoder.features.gazetteer if encoder else None)
+        columns = {"column": column, "word_column": word_column, "encoding": encoding}
+        tasks = {
+            name: read_task(name, source, dev_sources.get(name), earlier.heads.get(name), reporter, **columns)
+            for name, source in sources.items()
         }
-        if task == "pos":
-            by_labels = "upos" if _UPOS.issuperset(tagset.labels) else "xpos"
-            record["conllu_column"] = column_name if column_name in ("upos", "xpos") else by_labels
-        heads = {task: Head(tagset, features, recipe.architecture, fitted.weights, record)}
+        preset = preset or next(
+            (head.record["preset"] for head in earlier.heads.values() if head.encoder is encoder), "fast"
+        )
+        plan = Plan(tasks, vectors, lists, preset, share, tune_embeddings, srl_design != "deep", epochs, encoder)
+        if vectors is not None:
+            _report_coverage(plan, vectors, reporter)
+        recipes = plan.recipes()
+        limits = {name: max_words or recipe.unlabelled_tokens for name, recipe in recipes.items()}
+        ranking_limit = max_words or choose_recipe(RANKING, preset).positions
+        plan = replace(plan, ranking_text=_read_text(ranked, ranking_limit, encoding, threads))
+        text = _read_text(unlabelled, max(limits.values()), encoding, threads)
+
+        settings = {"preset": preset, "share": share, "srl_design": srl_design, "epochs": epochs, "seed": seed}
+        run = Run(workshop, settings | {"tune_embeddings": tune_embeddings} | _contents(plan, text), resume=resume)
+
+        from wordemb.tagging.fit import Trainer  # torch takes seconds to load, so mistakes are reported first
+
+        trainer = Trainer(run, seed, threads, choose_device(device), checkpoint_every, reporter)
+        if text is not None:
+            plan = replace(plan, model_labelled=_teach(plan, text, limits, trainer))
+        heads = earlier.heads | trainer.fit(plan)
         workshop.publish(lambda folder: write_heads(heads, folder))
     return Tagger(heads)
 
 
-def _hold_out(examples: list[Example]) -> tuple[list[Example], list[Example]]:
-    """A few sentences could not tell a good epoch from a lucky one, so a small set is all used for training."""
-    if len(examples) < 50 * _HELD_OUT_EVERY:
-        return examples, []
-    return [example for index, example in enumerate(examples) if index % _HELD_OUT_EVERY], examples[::_HELD_OUT_EVERY]
+def _encoder_to_continue(earlier: Tagger, tasks: Iterable[str], embeddings: object) -> Encoder | None:
+    """That of the tasks to be trained further or, for new tasks, the earlier tagger's first."""
+    if not earlier.heads:
+        return None
+    if embeddings is not None:
+        raise InputError("a tagger given to --init brings its own embeddings; leave out --embeddings")
+    encoders = {earlier.heads[task].encoder for task in tasks if task in earlier.heads}
+    if len(encoders) > 1:
+        raise InputError("these tasks have separate encoders in the --init tagger; train them further one at a time")
+    return encoders.pop() if encoders else next(iter(earlier.heads.values())).encoder
+
+
+def _report_coverage(plan: Plan, vectors: Vectors, reporter: Reporter) -> None:
+    tokens = Tokens.of([example.tokens for task in plan.tasks.values() for example in task.train])
+    missing = (vectors.find_rows(tokens.words) < 0)[tokens.ids].mean()
+    reporter.say(f"{missing:.1%} of the tokens have no row of their own in the embeddings")
+
+
+def _read_text(corpus: Corpus | None, limit: int, encoding: str, threads: int) -> Tokens | None:
+    if corpus is None:
+        return None
+    from wordemb.tagging.unlabelled import read_unlabelled
+
+    return read_unlabelled(find_sources(corpus, encoding=encoding, threads=threads), limit)
+
+
+def _contents(plan: Plan, text: Tokens | None) -> dict[str, int | None]:
+    """A checksum of each input, by which a run is recognised when it is resumed."""
+
+    def checksum(*parts: Any) -> int:
+        return zlib.crc32(b"".join(part.data if hasattr(part, "dtype") else ascii(part).encode() for part in parts))
+
+    return {
+        "data": checksum([(name, task.train, task.dev) for name, task in plan.tasks.items()]),
+        "corpus": checksum(*plan.ranking_text) if plan.ranking_text else None,
+        "unlabelled": checksum(*text) if text else None,
+        "init": checksum(*plan.earlier.weights.values()) if plan.earlier else None,
+        "embeddings": zlib.crc32(plan.vectors.vectors.data) if plan.vectors is not None else None,
+        "gazetteer": checksum(plan.gazetteer.lists) if plan.gazetteer.lists else None,
+    }
+
+
+def _teach(plan: Plan, text: Tokens, limits: Mapping[str, int], trainer: "Trainer") -> dict[str, list[Example]]:
+    """An accurate tagger, trained on the labelled data, labels the text. It is kept for a resumed run."""
+    from wordemb.tagging.unlabelled import label_with
+
+    folder = trainer.run.folder / "teacher"
+    if (folder / MANIFEST).exists():
+        teacher = read_heads(folder)
+    else:
+        teacher = trainer.fit(replace(plan, preset="accurate", max_over_time=False, ranking_text=None), "teacher")
+        if trainer.run.resumable:
+            folder.mkdir(exist_ok=True)
+            write_heads(teacher, folder)
+            trainer.run.workshop.keep = True
+    with one_blas_thread():
+        return label_with(teacher, text, limits, trainer.threads, trainer.reporter)

@@ -27,6 +27,13 @@ def hash_ngrams(words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     return keys[fits], np.repeat(owners, np.clip(room - SHORTEST + 1, 0, keys.shape[1]))
 
 
+def sum_by_owner(rows: np.ndarray, owners: np.ndarray, count: int) -> np.ndarray:
+    """For each of `count` owners, the sum of its rows. `owners` never falls."""
+    sums, starts = np.zeros((count, rows.shape[1]), np.float32), np.flatnonzero(np.diff(owners, prepend=-1))
+    sums[owners[starts]] = np.add.reduceat(rows, starts) if len(starts) else 0
+    return sums
+
+
 class Subwords(NamedTuple):
     keys: np.ndarray  # sorted
     vectors: np.ndarray
@@ -35,9 +42,10 @@ class Subwords(NamedTuple):
         """A row per word. An unknown n-gram counts as zeros, so a word with no known one is all zeros."""
         known_keys, vectors = self
         keys, owners = hash_ngrams(words)
-        rows = np.searchsorted(known_keys, keys).clip(max=len(known_keys) - 1)
-        known = known_keys[rows] == keys
-        sums = np.zeros((len(words), vectors.shape[1]), np.float32)
-        found, starts = np.unique(owners[known], return_index=True)
-        sums[found] = np.add.reduceat(vectors[rows[known]].astype(np.float32), starts) if len(found) else 0
+        distinct, places = np.unique(keys, return_inverse=True)  # in order, the search stays in the cache
+        rows = np.searchsorted(known_keys, distinct).clip(max=len(known_keys) - 1)
+        found = known_keys[rows] == distinct
+        known = found[places]
+        parts = vectors.take(rows[found], axis=0).astype(np.float32).take((found.cumsum() - 1)[places[known]], axis=0)
+        sums = sum_by_owner(parts, owners[known], len(words))
         return sums / np.sqrt(np.bincount(owners, minlength=len(words)).clip(min=1), dtype=np.float32)[:, None]

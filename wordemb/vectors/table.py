@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -115,9 +116,18 @@ class Vectors:
             raise UnknownWordError(key, self.suggest(key))
         return unit(vector) if norm else vector
 
-    def embed(self, tokens: Sequence[str]) -> np.ndarray:
+    def find_rows(self, tokens: Sequence[str]) -> np.ndarray:
+        """`find_row` for many tokens at once, with -1 for those that have none."""
+        if self.normalization == NORMALIZATION and len(tokens) > _SCANS:
+            plain = normalize("\n".join(tokens)).replace(" ", "_").split("\n")
+            if len(plain) == len(tokens):
+                rows = self.key_to_index
+                return np.array(list(map(rows.get, tokens, map(rows.get, plain, repeat(-1)))), np.int64)
+        return np.array([self.find_row(token, -1) for token in tokens], np.int64)
+
+    def embed(self, tokens: Sequence[str], rows: np.ndarray | None = None) -> np.ndarray:
         """A vector for every token: its row, or a guess from its parts and subwords, or zeros."""
-        rows = np.array([self.find_row(token, -1) for token in tokens], np.int64)
+        rows = self.find_rows(tokens) if rows is None else rows
         result = self.vectors[rows] if len(self) else np.zeros((len(tokens), self.vector_size), np.float32)
         if len(unknown := np.flatnonzero(rows < 0)):
             from wordemb.vectors.unknown import guess_vectors

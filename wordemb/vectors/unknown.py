@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Sequence
+from itertools import chain, compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from wordemb.corpora.normalize import normalize
 from wordemb.corpora.tokenize import split_words
 from wordemb.vectors.search import unit
+from wordemb.vectors.subwords import sum_by_owner
 
 if TYPE_CHECKING:
     from wordemb.vectors.table import Vectors
@@ -19,18 +21,18 @@ _CHARACTERS = 100
 
 def guess_vectors(table: "Vectors", tokens: Sequence[str]) -> np.ndarray:
     """The mean direction of each token's words (`well-known` has two), each from its row or its subwords."""
-    pieces = split_words([normalize(token[:_CHARACTERS]).replace("\n", " ") for token in tokens])
-    pieces = [[word for word in words if word[0].isalnum()] or words for words in pieces]
-    words = [word for words in pieces for word in words]
-    rows = np.array([table.find_row(word, -1) for word in words], np.int64)
+    lines = normalize("\n".join([token[:_CHARACTERS].replace("\n", " ") for token in tokens]))
+    pieces = [
+        words if len(words) == 1 else [word for word in words if word[0].isalnum()] or words
+        for words in split_words(lines.split("\n"))
+    ]
+    words = list(chain.from_iterable(pieces))
+    rows = table.find_rows(words)
     vectors = np.zeros((len(words), table.vector_size), np.float32)
     vectors[rows >= 0] = table.vectors[rows[rows >= 0]]
     if table.subwords is not None and (rows < 0).any():
-        vectors[rows < 0] = table.subwords.embed([word for word, row in zip(words, rows) if row < 0])
-    owners = np.repeat(np.arange(len(tokens)), list(map(len, pieces)))
-    sums = np.zeros((len(tokens), table.vector_size), np.float32)
-    np.add.at(sums, owners, unit(vectors))
-    return unit(sums)
+        vectors[rows < 0] = table.subwords.embed(list(compress(words, (rows < 0).tolist())))
+    return unit(sum_by_owner(unit(vectors), np.repeat(np.arange(len(tokens)), list(map(len, pieces))), len(tokens)))
 
 
 def similar_spellings(word: str, words: Sequence[str], count: int) -> list[str]:

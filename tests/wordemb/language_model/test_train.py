@@ -9,7 +9,7 @@ import pytest
 import wordemb
 from wordemb import InputError
 from wordemb.language_model import gpu, train
-from wordemb.language_model.run import Run
+from wordemb.runs import Run
 
 OPTIONS = {"dim": 16, "threads": 1, "quiet": True, "device": "cpu"}
 

@@ -22,7 +22,7 @@ class Guesser:
     def __init__(self, heads):
         self.heads = heads
 
-    def annotate(self, tokens, predicates=None):
+    def annotate(self, tokens, predicates, confidence):
         assert tokens.documents.tolist() == [0, 0]
         predicates = predicates or [[len(sentence) - 1] for sentence in tokens.by_sentence()]
         frames = [[Frame(at, [Span(0, 1, "A0"), Span(at, at + 1, "V")]) for at in some] for some in predicates]
@@ -35,7 +35,8 @@ def head(*labels):
 
 
 @pytest.fixture
-def tagger():
+def tagger(monkeypatch):
+    monkeypatch.setattr("wordemb.tagging.evaluate.Tagger", Guesser)
     return Guesser({"pos": head("NOUN"), "xpos": head("NNP", "VBD"), "ner": head("PER"), "srl": head("A0", "V")})
 
 

@@ -1,56 +1,122 @@
-from collections import Counter
-from dataclasses import replace
+"""The CPU kernels and the runtime against the torch definition."""
+
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import torch
 
-from wordemb.tagging import runtime
-from wordemb.tagging.features import Features, describe
-from wordemb.tagging.fit import export_weights
-from wordemb.tagging.network import Network, _Unfold
-from wordemb.tagging.packing import copy_per_predicate, edges_of, neighbours
-from wordemb.tagging.settings import choose_recipe
+from wordemb import Tagger
+from wordemb.corpora.batch import Tokens
+from wordemb.corpora.examples import Example
+from wordemb.corpora.spans import Frame, Span
+from wordemb.tagging import heads, layers, operations, runtime
+from wordemb.tagging.dataset import Dataset
+from wordemb.tagging.features import describe
+from wordemb.tagging.gazetteer import Gazetteer
+from wordemb.tagging.model import Model
+from wordemb.tagging.packing import copy_per_predicate, neighbours
+from wordemb.tagging.plan import Plan, Task
 from wordemb.tagging.tagset import TagSet
 
-TOKENS = ["amw", "Bnx", "amw", "3.5", "never-seen", "coy", "", "dpz", "amx"]
-EDGES = edges_of([5, 1, 3])
+SENTENCES = [["amw", "Bnx", "amw", "3.5", "never-seen"], ["coy"], ["", "AMW", "a\nb"], ["coy", "bnx"]]
+TOKENS = Tokens.of(SENTENCES, [0, 0, 0, 1])
+EDGES = TOKENS.edges
 
 
-def random_network(task, vectors, tuned=False):
-    recipe = choose_recipe(task, "fast")
-    recipe = replace(recipe, architecture=replace(recipe.architecture, tuned=tuned))
-    features, tagset = Features.learn(Counter(TOKENS[:4]), vectors, 1), TagSet(task, ["A0", "V"])
+def random_model(task, vectors, preset, **options):
+    labels = [Frame(0, [Span(0, 1, "V")])] if task == "srl" else []
+    data = Task(TagSet(task, ["A0", "V"]), [Example(SENTENCES[0], labels, 0)] * 2, [], {})
     torch.manual_seed(0)
-    network = Network(features, tagset, recipe).eval()
-    for weight in network.parameters():
+    model = Model(Plan({task: data}, vectors, Gazetteer({"x": ["amwbnx", "coy"]}), preset, **options)).eval()
+    for weight in model.parameters():
         torch.nn.init.normal_(weight, std=0.1)
-    return network, runtime.Head(tagset, features, recipe.architecture, export_weights(network), {})
+    return model
 
 
-@pytest.mark.parametrize(("task", "pretrained", "tuned"), [("ner", 0, 0), ("ner", 1, 1), ("srl", 1, 0)])
-def test_runtime_computes_the_torch_network(vectors, device, task, pretrained, tuned):
-    network, head = random_network(task, vectors if pretrained else None, bool(tuned))
-    copies = copy_per_predicate(EDGES, [[0, 3], [], [1]]) if task == "srl" else None
-    inputs = [torch.tensor(part, device=device) for part in head.features.encode(TOKENS)]
-    expected = network.to(device)(*inputs, EDGES, copies).detach().cpu()
-    np.testing.assert_allclose(head.emissions(TOKENS, EDGES, copies), expected, rtol=1e-3, atol=1e-3)
+@pytest.mark.parametrize(
+    ("task", "preset", "options"),
+    [
+        ("ner", "fast", {}),
+        ("ner", "accurate", {"tuned": True}),
+        ("chunk", "accurate", {}),
+        ("srl", "fast", {}),
+        ("srl", "fast", {"max_over_time": True}),
+    ],
+)
+def test_runtime_computes_the_torch_network(vectors, device, task, preset, options):
+    model = random_model(task, vectors if preset == "accurate" else None, preset, **options)
+    head, everything = model.export()[task], np.arange(len(SENTENCES))
+    dataset = Dataset(TOKENS, {}, model.features, head.encoder.architecture.mentions, device)
+    expected = model.to(device).encoders[task](dataset.inputs(everything, *dataset.words(everything)))
+    ((_, _, found),) = head.encoder.encode(TOKENS)
+    np.testing.assert_allclose(found, expected.detach().cpu(), rtol=2e-3, atol=2e-3)
+    if task == "srl":
+        copies = copy_per_predicate(EDGES, np.array([0, 3, 7]))
+        for ours, theirs in zip(head.emissions(found, head._token(found), copies), model.heads[task](expected, copies)):
+            np.testing.assert_allclose(ours[:, : theirs.shape[1]], theirs.detach().cpu(), rtol=2e-3, atol=2e-3)
 
 
-def test_a_full_cache_changes_nothing(monkeypatch, vectors):
-    tokens, edges = [f"w{number}" for number in np.random.default_rng(0).zipf(1.2, 600)], edges_of([3] * 200)
-    expected = random_network("ner", vectors)[1].label(tokens, edges)
-    monkeypatch.setattr(runtime, "_CACHE_BYTES", 0)
-    monkeypatch.setattr(runtime, "_POSITIONS_AT_ONCE", 8)
-    assert random_network("ner", vectors)[1].label(tokens, edges) == expected
+@pytest.mark.parametrize(("name", "argument"), [("shift", 2), ("activate", 80), ("activate", 144)])
+def test_kernels_and_their_gradients(name, argument):
+    torch.manual_seed(0)
+    values = (3 * torch.randn(EDGES[-1], 144)).requires_grad_()
+    found, expected = (getattr(operations, way)(values, EDGES, argument) for way in (name, f"define_{name}"))
+    np.testing.assert_allclose(found.detach(), expected.detach(), atol=1e-3)
+    weights = torch.randn_like(found)
+    np.testing.assert_allclose(*(torch.autograd.grad(out, values, weights)[0] for out in (found, expected)), atol=2e-3)
+
+
+def test_pooling_is_a_gated_running_mean():
+    values = torch.randn(EDGES[-1], 4, generator=torch.Generator().manual_seed(0))
+    pooled = operations.define_activate(values, EDGES, 2)
+    for channel, order in enumerate([range(5), range(4, -1, -1)]):
+        state = 0
+        for at in order:
+            gate = values[at, 2 + channel].sigmoid()
+            state = gate * state + (1 - gate) * values[at, channel].relu()
+            assert pooled[at, channel].item() == pytest.approx(state.item(), abs=1e-6)
+
+
+def test_the_maximum_over_time():
+    random = np.random.default_rng(0)
+    values, table = random.normal(size=(5, 16)).astype("f4"), random.normal(size=(5, 16)).astype("f4")
+    sources, _ = layers.find_winners(values, table, EDGES[:2])
+    for at in range(5):
+        assert sources[at].tolist() == (values + table[(np.arange(5) - at).clip(-2, 2) + 2]).argmax(0).tolist()
+
+
+@pytest.mark.parametrize(("task", "preset"), [("ner", "accurate"), ("srl", "fast")])
+def test_labels_depend_on_neither_the_cache_nor_batches_nor_threads(monkeypatch, vectors, task, preset):
+    words = [f"w{number}" for number in np.random.default_rng(0).zipf(1.2, 600)]
+    tokens = Tokens.of([words[at : at + 3] for at in range(0, 600, 3)], [number // 7 for number in range(200)])
+    model, predicates = random_model(task, vectors, preset), [[2, 0], []] * 100
+    expected = Tagger(model.export()).annotate(tokens, predicates)[task].by_sentence()
+    monkeypatch.setattr(runtime, "CACHE_BYTES", 200_000)
+    for module in (runtime, heads):
+        monkeypatch.setattr(module, "POSITIONS_AT_ONCE", 8)
+    tagger = Tagger(model.export())
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda _: tagger.annotate(tokens, predicates)[task].by_sentence(), range(8)))
+    assert any(expected)
+    assert results == [expected] * 8
 
 
 def test_unfolds_gradient():
-    values = torch.randn(9, 2, dtype=torch.float64, requires_grad=True)
-    assert torch.autograd.gradcheck(_Unfold.apply, (values, torch.from_numpy(neighbours(EDGES, (-2, 0, 2)))))
+    values = torch.randn(EDGES[-1], 2, dtype=torch.float64, requires_grad=True)
+    window = torch.from_numpy(neighbours(EDGES, (-2, 0, 2)))
+    assert torch.autograd.gradcheck(operations.Unfold.apply, (values, window))
 
 
 def test_spellings_of_one_token_get_the_same_features():
-    for first, second in [("-LRB-", "("), ("n’t", "n't"), ("Cafe\u0301", "Café"), ("``", '"'), ("1984", "2001")]:
-        assert describe(first) == describe(second)
-    assert describe("Bush") != describe("bush")
+    first, second = zip(("-LRB-", "("), ("n’t", "n't"), ("Cafe\u0301", "Café"), ("``", '"'), ("1984", "2001"))
+    assert describe(first) == describe(second)
+    assert describe(["Bush"]) != describe(["bush"])
+
+
+def test_a_tokens_features_do_not_depend_on_the_others(vectors):
+    tokens = ["ΟΔΟΣ", "\u0301a", "a\nb", "", "İ", "x" * 500, "-lrb", "-", "AMW", "amw bmw", "`", "`"]
+    features = random_model("ner", vectors, "fast").features
+    for together, alone in zip(features.encode(tokens), zip(*(features.encode([token]) for token in tokens))):
+        np.testing.assert_allclose(together, np.concatenate(alone), atol=1e-5)
+    assert list(zip(*describe(tokens))) == [next(zip(*describe([token]))) for token in tokens]

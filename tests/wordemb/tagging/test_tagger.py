@@ -4,7 +4,6 @@ import shutil
 import pytest
 
 import wordemb
-from wordemb.tagging import fit
 
 TOKENS = ["Ann", "Lee", "helped", "the", "cat", "."]
 
@@ -39,7 +38,7 @@ def test_running_text(tagger_folders):
 def test_mistakes_in_calling(tagger):
     with pytest.raises(TypeError, match="list of tokens"):
         tagger.tag("Bob saw", [0])
-    for predicates in (None, [6], [-1]):
+    for predicates in ([6], [-1]):
         with pytest.raises(wordemb.InputError, match="predicates"):
             tagger.tag(TOKENS, predicates)
 
@@ -57,29 +56,28 @@ def test_evaluate_scores_the_tasks_that_the_file_has(tagger, labelled_files):
     assert {task: some["f1"] for task, some in scores.items()} == {"pos": 100, "chunk": 100, "ner": 100}
 
 
-@pytest.mark.parametrize("task", ["ner", "srl"])
-def test_training_on_any_device(labelled_files, vectors, device, task):
-    options = {"embeddings": vectors, "tune_embeddings": True, "epochs": 3, "device": device, "threads": 1}
-    trained = wordemb.train_tagger(labelled_files[task], task, quiet=True, **options)
-    assert trained.evaluate(labelled_files[task])[task]["f1"] > 95
-    assert trained.heads[task].weights["adjustment_table"].any()
+def test_predicates_are_detected_and_get_a_roleset(tagger):
+    (frame,) = tagger.tag(TOKENS).frames
+    assert frame == tagger.tag(TOKENS, [2]).frames[0]
+    assert (frame.predicate, frame.roleset) == (2, "help.01")
+    assert tagger.tag([]).frames == tagger.tag(TOKENS, []).frames == []
 
 
-def test_the_best_epoch_on_dev_is_kept(labelled_files, monkeypatch):
-    snapshots = []
-
-    def evaluate(network, *_):
-        snapshots.append(fit.export_weights(network)["output.bias"])
-        return [10, 30, 20][len(snapshots) - 1]
-
-    monkeypatch.setattr(fit, "evaluate", evaluate)
-    file = labelled_files["pos"]
-    head = wordemb.train_tagger(file, "pos", dev=file, epochs=3, threads=1, quiet=True).heads["pos"]
-    assert head.record["best_epoch"] == 2
-    assert head.weights["output.bias"].tolist() == snapshots[1].tolist() != snapshots[2].tolist()
+def test_a_confidence_for_every_label(tagger):
+    first, empty = tagger.pipe([TOKENS, []], confidence=True)
+    (roles,) = first.confidences.pop("srl")
+    assert {task: len(some) for task, some in first.confidences.items()} == {"pos": 6, "chunk": 3, "ner": 1}
+    assert len(roles) == 3
+    assert all(0.5 < number <= 1 for some in [roles, *first.confidences.values()] for number in some)
+    assert empty.confidences == {task: [] for task in tagger.tasks}
 
 
-def test_one_epoch_of_real_chunking(data):
-    trained = wordemb.train_tagger(data / "conll2000/train.txt", "chunk", epochs=1, quiet=True)
-    assert trained.heads["chunk"].record["sentences"] < 8936  # some were held out
-    assert trained.heads["chunk"].record["dev_f1"] > 88
+def test_worker_processes_of_a_data_set(tagger):
+    import datasets
+
+    def add_entities(rows):
+        return {"entities": [len(sentence.entities) for sentence in tagger.pipe(rows["tokens"])]}
+
+    tagger.tag(TOKENS)
+    rows = datasets.Dataset.from_dict({"tokens": [TOKENS, ["the", "cat", "saw", "the", "cat", "."]] * 4})
+    assert list(rows.map(add_entities, batched=True, num_proc=2)["entities"]) == [1, 0] * 4

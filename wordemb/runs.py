@@ -1,0 +1,50 @@
+"""An unfinished run's checkpoint in `MODEL.partial`, and the rule for continuing it."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from wordemb.errors import InputError
+from wordemb.model_folder import CHECKPOINT, Workshop, map_arrays, read_json, write_arrays, write_json
+
+CHECKPOINT_SECONDS = 300.0
+HOW_TO_RESUME = "interrupted; the same command with --resume goes on from here"
+# The parts of an identity that are checksums, which would mean nothing in a message.
+_CONTENTS = {
+    "corpus": "read another corpus",
+    "data": "read other labelled data",
+    **{name: f"had another --{name}" for name in ("init", "embeddings", "gazetteer", "unlabelled")},
+}
+
+
+class Run:
+    """`identity` holds all that the result depends on. A run with another identity is not continued."""
+
+    def __init__(self, workshop: Workshop, identity: dict[str, Any], *, resume: bool) -> None:
+        self.workshop, self.folder = workshop, workshop.folder
+        self.resumable = workshop.target is not None
+        self._checkpoint = self.folder / CHECKPOINT
+        record = self.folder / "run.json"
+        if resume and record.exists():
+            _check_same(read_json(record), json.loads(json.dumps(identity)))
+            return
+        workshop.clear()
+        write_json(record, identity)
+
+    def load(self) -> dict[str, np.ndarray] | None:
+        return map_arrays(self._checkpoint) if self._checkpoint.exists() else None
+
+    def save(self, arrays: Mapping[str, np.ndarray], step: int) -> None:
+        if self.resumable:
+            write_arrays(self._checkpoint, {**arrays, "step": np.array([step])})
+            self.workshop.keep = True
+
+
+def _check_same(before: dict[str, Any], now: dict[str, Any]) -> None:
+    for name, value in now.items():
+        if before.get(name) != value:
+            option, earlier = "--" + name.replace("_", "-"), before.get(name)
+            difference = f"had no {option}" if earlier is None else _CONTENTS.get(name, f"had {option} {earlier}")
+            raise InputError(f"cannot resume: the unfinished run {difference}")

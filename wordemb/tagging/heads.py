@@ -1,0 +1,107 @@
+"""One task's part of the trained network, on the CPU: from an encoder's hidden states to labels."""
+
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, cast
+
+import numpy as np
+
+from wordemb.corpora.batch import Spans, Tags
+from wordemb.corpora.normalize import normalize as normalize_text
+from wordemb.corpora.spans import Frame
+from wordemb.tagging import layers
+from wordemb.tagging.decode import Decoder, log_odds
+from wordemb.tagging.lattice import whole_lanes
+from wordemb.tagging.packing import Copies, copy_per_predicate, cut_batches
+from wordemb.tagging.rolesets import Rolesets
+from wordemb.tagging.runtime import POSITIONS_AT_ONCE, Encoder, Layer, Linear, Weights, normalize
+from wordemb.tagging.settings import MAX_DISTANCE
+from wordemb.tagging.tagset import TagSet
+
+UNCALIBRATED = (1.0, 0.0)
+
+
+def checksums(words: Iterable[str]) -> np.ndarray:
+    """Enough to recognise the training words, without a model carrying the rare ones as text."""
+    return np.array([zlib.crc32(normalize_text(word).encode(errors="ignore")) for word in words], np.int64)
+
+
+class Head:
+    """`record` says how it was trained, its `calibration`, and which CoNLL-U column its tags belong in."""
+
+    def __init__(self, encoder: Encoder, tagset: TagSet, weights: Weights, record: Mapping[str, Any]) -> None:
+        self.encoder, self.tagset, self.weights, self.record = encoder, tagset, weights, dict(record)
+        shape, tags = encoder.architecture, len(tagset.tags)
+        stack = shape.roles if tagset.task == "srl" and shape.roles else shape.sentence
+        self._output = Linear(weights, "output", stack.width, tags)
+        self._decoder = Decoder(tagset, weights["transition_table"])
+
+    def knows(self, words: Iterable[str]) -> np.ndarray:
+        """Whether each word occurred in the labelled data."""
+        return np.isin(checksums(words), self.weights["known_words"])
+
+    def label(self, hidden: np.ndarray, edges: np.ndarray, confidence: bool) -> Tags | Spans:
+        return self._calibrated(self._decoder.label(self._emit(hidden), edges, confidence))
+
+    def _emit(self, hidden: np.ndarray) -> np.ndarray:
+        tags = len(self.tagset.tags)
+        widened = np.zeros((len(hidden), whole_lanes(tags)), np.float32)
+        self._output(hidden, out=widened[:, :tags])
+        return widened
+
+    def _calibrated(self, labels: Tags | Spans) -> Tags | Spans:
+        """The calibration is a slope and an intercept, from a label's log-odds to those of its being right."""
+        if labels.confidences is None:
+            return labels
+        slope, intercept = self.record.get("calibration") or UNCALIBRATED
+        return labels._replace(confidences=1 / (1 + np.exp(-slope * log_odds(labels.confidences) - intercept)))
+
+
+class RoleHead(Head):
+    def __init__(
+        self, encoder: Encoder, tagset: TagSet, weights: Weights, record: Mapping[str, Any], rolesets: Rolesets
+    ) -> None:
+        super().__init__(encoder, tagset, weights, record)
+        hidden, stack, self.rolesets = encoder.architecture.sentence.width, encoder.architecture.roles, rolesets
+        if stack is None:
+            raise ValueError("a head for roles has no layers")
+        self._detector = Linear(weights, "detector", hidden, 1)
+        self._token, self._predicate = (Linear(weights, name, hidden, stack.width) for name in ("token", "predicate"))
+        self._distances = weights["distance_table"].reshape(2 * MAX_DISTANCE + 1, stack.width)
+        self._layers = Layer.stack(weights, stack, sees_predicate=True)
+        self._after_maximum = None
+        if encoder.architecture.max_over_time:
+            self._after_maximum = Linear(weights, "max_over_time.linear", stack.width, stack.width)
+
+    def detect(self, hidden: np.ndarray) -> np.ndarray:
+        """The positions of the predicates."""
+        return (self._detector(hidden)[:, 0] > 0).nonzero()[0]
+
+    def find_frames(
+        self, hidden: np.ndarray, edges: np.ndarray, places: np.ndarray, words: Sequence[str], confidence: bool
+    ) -> Iterator[tuple[Frame, list[float] | None]]:
+        """The frame of the predicate at each of `places`, whose `words` these are, and its spans' confidences."""
+        if not len(places):
+            return
+        tokens, lengths = self._token(hidden), np.diff(edges)[edges.searchsorted(places, "right") - 1]
+        for batch in cut_batches(lengths, POSITIONS_AT_ONCE):
+            copies = copy_per_predicate(edges, places[batch])
+            emissions, states = self.emissions(hidden, tokens, copies)
+            spans = cast(Spans, self._calibrated(self._decoder.label_roles(emissions, copies, confidence)))
+            rolesets = self.rolesets.choose(words[batch], states, self.weights["roleset_table"])
+            frames = list(map(Frame, (copies.anchors - copies.edges[:-1]).tolist(), spans.by_sentence(), rolesets))
+            yield from zip(frames, spans.confidences_by_sentence() or [None] * len(frames))
+
+    def emissions(self, hidden: np.ndarray, tokens: np.ndarray, copies: Copies) -> tuple[np.ndarray, np.ndarray]:
+        """For each position of the copies; and each predicate's state."""
+        state = tokens[copies.tokens]
+        layers.add_rows(self._distances, copies.distance_rows().reshape(-1, 1), state)
+        layers.add_rows(self._predicate(hidden[copies.predicates]), copies.owners.reshape(-1, 1), state)
+        if self._after_maximum is not None:
+            table = self.weights["max_over_time.distance_table"].reshape(self._distances.shape)
+            sources, distances = layers.find_winners(state, table, copies.edges)
+            maxima = np.take_along_axis(state, sources, 0) + np.take_along_axis(table, distances, 0)
+            state = self._after_maximum(maxima).clip(min=0)
+        for layer in self._layers:
+            layer.update(state, copies.edges, copies)
+        return self._emit(state), normalize(state[copies.anchors])

@@ -1,0 +1,101 @@
+"""Which batch is trained on when. It depends on the seed alone, so a checkpoint needs only a count of steps."""
+
+import heapq
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from wordemb.corpora.batch import Tokens
+from wordemb.corpora.examples import Example, tokens_of
+from wordemb.tagging.dataset import Dataset, RoleTargets, TagTargets
+from wordemb.tagging.model import Model
+from wordemb.tagging.packing import cut_batches
+from wordemb.tagging.settings import RANKING
+
+_WARM_UP = 0.05
+# A small set takes smaller batches, so that an epoch still has this many.
+_MIN_BATCHES = 20
+# Unlabelled text is over by this share of the run, so that the last steps see true labels alone.
+_UNLABELLED_END = 0.9
+
+
+@dataclass(frozen=True)
+class Course:
+    """Some passes over one data set, spread evenly over the run up to `end`, for tasks that share an encoder."""
+
+    tasks: list[str]
+    dataset: Dataset
+    epochs: int
+    batch: int
+    end: float
+
+    @property
+    def positions(self) -> int:
+        return self.epochs * int(self.dataset.unit_sizes.sum())
+
+
+class Step(NamedTuple):
+    elapsed: float  # the share of the run that is done after it
+    course: int
+    units: np.ndarray
+    positions: int
+
+
+def rate_share(elapsed: float) -> float:
+    """The rates rise briefly, and then fall to nothing."""
+    return min(elapsed / _WARM_UP, (1 - elapsed) / (1 - _WARM_UP))
+
+
+def make_courses(model: Model, device: str) -> list[Course]:
+    plan, courses = model.plan, []
+
+    def add(tasks: list[str], tokens: Tokens, targets: Mapping[str, TagTargets], labelled: bool) -> None:
+        recipe = max((model.recipes[task] for task in tasks), key=lambda recipe: recipe.positions)
+        dataset = Dataset(tokens, targets, model.features, recipe.architecture.mentions, device)
+        positions = int(dataset.unit_sizes.sum())
+        if labelled:
+            epochs, batch = plan.epochs or recipe.epochs(positions), min(recipe.batch, positions // _MIN_BATCHES + 1)
+            courses.append(Course(tasks, dataset, epochs, batch, 1))
+        else:
+            courses.append(Course(tasks, dataset, 1, 2 * recipe.batch, _UNLABELLED_END))
+
+    true_labels = {name: task.train for name, task in plan.tasks.items()}
+    for examples in (true_labels, plan.model_labelled):
+        for tasks in _same_sentences(examples) if plan.shares_encoder else [[name] for name in examples]:
+            targets = {
+                name: RoleTargets(task.tagset, examples[name], task.rolesets)
+                if name == "srl"
+                else TagTargets(task.tagset, examples[name])
+                for name, task in plan.tasks.items()
+                if name in tasks
+            }
+            add(tasks, tokens_of(examples[tasks[0]]), targets, examples is true_labels)
+    if plan.ranking_text is not None:
+        add([RANKING], plan.ranking_text, {}, False)
+    return courses
+
+
+def _same_sentences(examples: Mapping[str, Sequence[Example]]) -> list[list[str]]:
+    """Tasks that label the same text need only one pass through their encoder."""
+    groups: list[tuple[list[list[str]], list[str]]] = []
+    for task, some in examples.items():
+        sentences = [example.tokens for example in some]
+        if not (tasks := next((tasks for other, tasks in groups if other == sentences), [])):
+            groups.append((sentences, tasks))
+        tasks.append(task)
+    return [tasks for _, tasks in groups]
+
+
+def steps(courses: Sequence[Course], seed: int) -> Iterator[Step]:
+    def of_course(number: int, course: Course) -> Iterator[Step]:
+        random, sizes, done = np.random.default_rng([seed, number]), course.dataset.unit_sizes, 0
+        total = course.positions
+        for _ in range(course.epochs):
+            order = random.permutation(len(sizes))
+            for batch in cut_batches(sizes[order], course.batch):
+                done += (positions := int(sizes[order[batch]].sum()))
+                yield Step(course.end * done / total, number, order[batch], positions)
+
+    return heapq.merge(*map(of_course, range(len(courses)), courses), key=lambda step: step.elapsed)
