@@ -18,7 +18,8 @@ def annotate(
     roles = heads.get("srl")
     parts: dict[str, list[tuple[int, Tags | Spans]]] = {task: [] for task in heads if task != "srl"}
     given = None if predicates is None else predicate_places(tokens.edges, predicates)
-    places, frames = [], []
+    places: list[np.ndarray] = []
+    frames: list[tuple[Frame, list[float] | None]] = []
     for start, edges, hidden in encoder.encode(tokens):
         for task, found in parts.items():
             found.append((start, heads[task].label(hidden, edges, confidence)))

@@ -29,7 +29,7 @@ def outcomes(
     task: str, examples: list[Example], found: list[Any], confidences: list[Any]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The confidence of each tag or span that was found, and whether it is right. Predicates must be the given ones."""
-    rows = []
+    rows: list[tuple[float, bool]] = []
     for example, labels, sure in zip(examples, found, confidences):
         if task in TAG_TASKS:
             rows += zip(sure, map(str.__eq__, labels, example.labels))

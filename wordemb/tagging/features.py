@@ -88,7 +88,7 @@ class Features:
         """
         rows = np.empty((len(tokens), len(SLOTS)), np.int64)
         for slot, values in enumerate(describe(tokens)):
-            rows[:, slot] = list(map(self._rows[slot].get, values, repeat(self.unknown_rows[slot])))
+            rows[:, slot] = np.fromiter(map(self._rows[slot].get, values, repeat(self.unknown_rows[slot])), np.int64)
         pretrained = np.empty((len(tokens), self.dim), np.float32)
         if self.vectors is not None:
             ranks = self.vectors.find_rows(tokens)

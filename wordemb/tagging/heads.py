@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import repeat
 from typing import Any, cast
 
 import numpy as np
@@ -90,7 +91,7 @@ class RoleHead(Head):
             spans = cast(Spans, self._calibrated(self._decoder.label_roles(emissions, copies, confidence)))
             rolesets = self.rolesets.choose(words[batch], states, self.weights["roleset_table"])
             frames = list(map(Frame, (copies.anchors - copies.edges[:-1]).tolist(), spans.by_sentence(), rolesets))
-            yield from zip(frames, spans.confidences_by_sentence() or [None] * len(frames))
+            yield from zip(frames, spans.confidences_by_sentence() or repeat(None))
 
     def emissions(self, hidden: np.ndarray, tokens: np.ndarray, copies: Copies) -> tuple[np.ndarray, np.ndarray]:
         """For each position of the copies; and each predicate's state."""

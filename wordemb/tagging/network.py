@@ -178,8 +178,8 @@ class MaxOverTime(nn.Module):
 
     def forward(self, state: Tensor, edges: np.ndarray) -> Tensor:
         # Only the winner of each maximum has a gradient, so the winners are found first.
-        winners = find_winners(*(part.detach().cpu().numpy() for part in (state, self.distance_table)), edges)
-        sources, distances = (to_tensor(part, state) for part in winners)
+        values, table = (part.detach().cpu().numpy() for part in (state, self.distance_table))
+        sources, distances = (to_tensor(part, state) for part in find_winners(values, table, edges))
         return self.linear(state.gather(0, sources) + self.distance_table.gather(0, distances)).relu()
 
 

@@ -1,4 +1,4 @@
-"""AdamW, and Muon (Jordan et al., 2024) for the residual layers."""
+"""AdamW, and Muon (Jordan et al., 2024) for the hidden matrices of a deep network."""
 
 from collections.abc import Iterable, Mapping
 
@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from wordemb.tagging.settings import Recipe
 
 _MOMENTUM = 0.9
+_OUTPUTS = ("output", "detector")
 
 
 class Optimizer:
@@ -24,7 +25,7 @@ class Optimizer:
                 seen.add(weight)
                 if name.endswith("_table"):
                     tables.append(weight)
-                elif recipe.muon_rate and weight.ndim == 2 and name.startswith(recipe.muon_names):
+                elif recipe.muon_rate and weight.ndim == 2 and not name.startswith(_OUTPUTS):
                     self._matrices.append((weight, torch.zeros_like(weight), recipe))
                 else:
                     others.append(weight)

@@ -42,8 +42,7 @@ class Recipe:
     batch: int = 800
     rate: float = 5e-3
     table_rate: float = 6e-2
-    muon_rate: float = 0  # for the residual layers; 0 leaves them to AdamW
-    muon_names: tuple[str, ...] = ("layers",)
+    muon_rate: float = 0  # for the hidden matrices; 0 leaves them to AdamW
     weight_decay: float = 0.15
     margin: float = 2  # by which each true tag should win
     input_dropout: float = 0.25
@@ -79,10 +78,11 @@ _DEEP = Recipe(
     hidden_dropout=0.2,
     layer_dropout=0.2,
 )
+_DEEP_POS = replace(_DEEP, architecture=Architecture(Stack(192, 64, (1,))), batch=1000, muon_rate=0, shape_dropout=0.15)
 _ENTITIES = Recipe(Architecture(Stack(192, 128)), margin=3)
 _DEEP_ENTITIES = Recipe(
     Architecture(Stack(192, 128, (1,)), mentions=True),
-    positions=4_000_000,
+    positions=5_000_000,
     margin=4,
     input_dropout=0.3,
     hidden_dropout=0.25,
@@ -95,8 +95,8 @@ _ROLES = Recipe(
     batch=1500,
     table_rate=2e-2,
     muon_rate=0.02,
-    muon_names=("layers", "token", "predicate", "pretrained", "feature_window"),
     weight_decay=0.1,
+    margin=1,
     input_dropout=0.15,
     hidden_dropout=0.05,
     layer_dropout=0,
@@ -112,8 +112,8 @@ _DEEP_ROLES = replace(
 )
 MAX_OVER_TIME = Architecture(Stack(128, 0), Stack(192, 0), max_over_time=True)
 _RECIPES = {
-    "fast": {"pos": _WINDOW, "chunk": _WINDOW, "ner": _ENTITIES, "srl": _ROLES},
-    "accurate": {"pos": _DEEP, "chunk": _DEEP, "ner": _DEEP_ENTITIES, "srl": _DEEP_ROLES},
+    "fast": {"pos": replace(_WINDOW, shape_dropout=0.15), "chunk": _WINDOW, "ner": _ENTITIES, "srl": _ROLES},
+    "accurate": {"pos": _DEEP_POS, "chunk": _DEEP, "ner": _DEEP_ENTITIES, "srl": _DEEP_ROLES},
 }
 
 

@@ -98,7 +98,7 @@ def _by_owner(arrays: Mapping[str, np.ndarray]) -> dict[str, dict[str, np.ndarra
 
 
 def _read_architecture(record: dict[str, Any]) -> Architecture:
-    stacks = {
+    stacks: dict[str, Any] = {
         name: Stack(**stack | {"dilations": tuple(stack["dilations"])})
         for name in ("sentence", "roles")
         if (stack := record[name])
