@@ -90,11 +90,9 @@ def few_labels() -> str:
 
 def unlabelled() -> str:
     corpus = [f"--unlabelled={shard}" for shard in shards(7)]
-    sets = [SETS["ner"], SETS["chunk"]]
-    runs = together(job(f"{some.name}-unlabelled", *some.arguments(), *corpus) for some in sets)
-    return table(
-        ["Test set", "fast, `--unlabelled`"], [[some.title, _cell(some, [run])] for some, run in zip(sets, runs)]
-    )
+    labelled = SETS["ner"]
+    runs = together([job(f"{labelled.name}-unlabelled", *labelled.arguments(), *corpus)])
+    return table(["Test set", "fast, `--unlabelled`"], [[labelled.title, _cell(labelled, runs)]])
 
 
 def sharing() -> str:
