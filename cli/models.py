@@ -45,9 +45,10 @@ def add_commands(commands: Commands) -> None:
 
 def _manifest(model: str) -> dict[str, Any]:
     """Empty for vectors in another tool's format."""
+    from wordemb.locate import locate
     from wordemb.model_folder import MANIFEST, read_manifest
 
-    folder = Path(model).expanduser()
+    folder = locate(model)
     return read_manifest(folder) if (folder / MANIFEST).exists() else {}
 
 
@@ -118,7 +119,7 @@ def info(options: argparse.Namespace) -> None:
 
 
 def _describe(location: str, options: argparse.Namespace) -> None:
-    description = _manifest(location)
+    description = {} if location.startswith("hf:") else _manifest(location)  # here, `hf:` names a data set
     if not description:
         from wordemb.corpora.sniff import is_labelled_data
 

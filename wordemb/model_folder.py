@@ -21,7 +21,7 @@ from wordemb.errors import InputError
 FORMAT_VERSION = 1
 MANIFEST = "wordemb.json"
 CHECKPOINT = "checkpoint.safetensors"
-_OWN_FILES = {MANIFEST, "words.json", "features.json", ".DS_Store"} | {
+OWN_FILES = {MANIFEST, "words.json", "features.json", ".DS_Store"} | {
     f"{part}.safetensors" for part in ("vectors", "network", "tagger")
 }
 _DTYPES = {"F16": "<f2", "F32": "<f4", "F64": "<f8", "I32": "<i4", "I64": "<i8", "U64": "<u8"}
@@ -189,5 +189,5 @@ def _check_target(target: Path, overwrite: bool) -> None:
         raise InputError("exists and is not a wordemb model; choose another name", target)
     if names and not overwrite:
         raise InputError("a model is already there; pass --overwrite to replace it", target)
-    if strangers := sorted(names - _OWN_FILES):
+    if strangers := sorted(names - OWN_FILES):
         raise InputError(f"replacing this model would delete {strangers[0]}; move that out first", target)

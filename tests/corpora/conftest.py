@@ -39,10 +39,10 @@ class Server(ThreadingHTTPServer):
         pending = iter(faults)
         self.fault = lambda request: next(pending, None) if path in request.path else None
 
-    def publish(self, dataset, files, revision="main"):
+    def publish(self, dataset, files, revision="main", prefix="/datasets"):
         commit = digest(repr((dataset, files)).encode())
         self.commits[dataset, revision] = self.commits[dataset, commit] = commit
-        self.files.update({f"/datasets/{dataset}/resolve/{commit}/{path}": data for path, data in files.items()})
+        self.files.update({f"{prefix}/{dataset}/resolve/{commit}/{path}": data for path, data in files.items()})
         return commit
 
 
@@ -67,15 +67,17 @@ class Handler(BaseHTTPRequestHandler):
         elif request.path in self.server.redirects:
             self.reply(302, headers={"Location": self.server.redirects[request.path]})
         elif hub := re.fullmatch(r"(?:/api)?/datasets/([^/]+/[^/]+)/?([^/]*)/?([^/]*)/?(.*)", url.path):
-            self.answer_as_hub(*map(unquote, hub.groups()), span, recursive="recursive=true" in url.query.lower())
+            self.answer_as_hub("/datasets", *map(unquote, hub.groups()), span, "recursive=true" in url.query.lower())
+        elif hub := re.fullmatch(r"(?:/api/models)?/([^/]+/[^/]+)/(revision|tree|resolve)/([^/]*)/?(.*)", url.path):
+            self.answer_as_hub("", *map(unquote, hub.groups()), span, recursive=True)
         else:
             self.send_file(request.path, span, {})
 
     do_HEAD = do_GET
 
-    def answer_as_hub(self, dataset, action, revision, path, span, recursive):
+    def answer_as_hub(self, prefix, dataset, action, revision, path, span, recursive):
         commit = self.server.commits.get((dataset, revision or "main"))
-        root = f"/datasets/{dataset}/resolve/{commit}/"
+        root = f"{prefix}/{dataset}/resolve/{commit}/"
         if (dataset, "main") not in self.server.commits:
             self.reply(401, headers={"X-Error-Code": "RepoNotFound"})
         elif not commit:

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import wordemb
 from wordemb.corpora.labelled import read_labelled
 from wordemb.corpora.sources import find_sources
 from wordemb.errors import InputError
@@ -256,6 +257,7 @@ def test_the_libraries_are_left_as_they_were_between_rows():
 STOP_EARLY = """
 import sys
 from pathlib import Path
+import wordemb
 from wordemb.corpora.labelled import read_labelled
 from wordemb.corpora.sources import find_sources
 from wordemb.corpora.token_store import TokenStore
@@ -318,3 +320,22 @@ def test_a_treebank_by_config_and_field(server):
     for task, column, tag in [("pos", None, "VERB"), ("xpos", None, "VB"), ("pos", "xpos", "VB")]:
         labelled = read_labelled("hf:shared/trees:en:dev", task, column=column)
         assert (labelled.examples[0].labels[0], labelled.name) == (tag, "hf:shared/trees:en:dev")
+
+
+def test_a_model_is_loaded_by_its_id(hub, tagger_folders, tmp_path, monkeypatch):
+    files = {file.name: file.read_bytes() for file in tagger_folders["ner"].iterdir()}
+    hub.publish("me/ner", files | {"large.bin": b"x"}, prefix="")
+    monkeypatch.chdir(tmp_path)
+    assert wordemb.load_tagger("me/ner").tag(["Bob", "saw", "the", "cat", "."]).entities == [(0, 1, "PER")]
+    assert "amw" in wordemb.load_vectors("hf:me/ner@main")
+    assert not any("large" in request.path for request in hub.seen)
+    for name, cause in [("me/other", "no such model on the Hub"), ("me/ner@v2", "no revision v2")]:
+        with pytest.raises(InputError, match=cause):
+            wordemb.load_tagger(name)
+
+    hub.seen.clear()
+    (tmp_path / "models").mkdir()
+    for mistyped in ("models/nre", "./me/ner", "nowhere/glove.txt"):
+        with pytest.raises(InputError, match=r"no such model$"):
+            wordemb.load_vectors(mistyped)
+    assert not hub.seen

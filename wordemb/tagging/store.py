@@ -10,6 +10,7 @@ import numpy as np
 
 from wordemb.corpora.normalize import NORMALIZATION
 from wordemb.errors import InputError
+from wordemb.locate import locate
 from wordemb.model_folder import (
     explain_damage,
     map_arrays,
@@ -70,7 +71,7 @@ def write_heads(heads: Mapping[str, Head], folder: Path) -> None:
 
 
 def read_heads(location: str | os.PathLike[str]) -> dict[str, Head]:
-    folder = Path(location).expanduser()
+    folder = locate(location)
     manifest = read_manifest(folder)
     if not manifest.get("tasks"):
         raise InputError("holds word vectors, not a tagger; `wordemb train-tagger --embeddings` builds on them", folder)

@@ -6,6 +6,7 @@ from typing import Any
 
 from wordemb.corpora.normalize import NORMALIZATION
 from wordemb.errors import InputError
+from wordemb.locate import locate
 from wordemb.model_folder import (
     MANIFEST,
     explain_damage,
@@ -22,8 +23,8 @@ from wordemb.vectors.table import SENNA, Vectors
 
 
 def load_vectors(location: str | os.PathLike[str], *, encoding: str = "utf-8") -> Vectors:
-    """Open a model folder, a word2vec, GloVe or fastText `.vec` file, or a SENNA folder."""
-    path = Path(location).expanduser()
+    """Open a model folder or Hub id, a word2vec, GloVe or fastText `.vec` file, or a SENNA folder."""
+    path = locate(location)
     if path.is_dir() and not (path / MANIFEST).exists() and (path / "hash" / "words.lst").exists():
         from wordemb.vectors.formats import read_senna
 

@@ -1,5 +1,7 @@
 import pickle
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -72,12 +74,14 @@ def test_a_confidence_for_every_label(tagger):
     assert empty.confidences == {task: [] for task in tagger.tasks}
 
 
-def test_worker_processes_of_a_data_set(tagger):
-    import datasets
-
-    def add_entities(rows):
-        return {"entities": [len(sentence.entities) for sentence in tagger.pipe(rows["tokens"])]}
-
-    tagger.tag(TOKENS)
-    rows = datasets.Dataset.from_dict({"tokens": [TOKENS, ["the", "cat", "saw", "the", "cat", "."]] * 4})
-    assert list(rows.map(add_entities, batched=True, num_proc=2)["entities"]) == [1, 0] * 4
+def test_worker_processes_of_a_data_set(tagger_folders):
+    program = """
+import sys, datasets, wordemb
+tagger = wordemb.load_tagger(sys.argv[1])
+tagger.tag(["Bob"])
+rows = datasets.Dataset.from_dict({"tokens": ["Bob saw the cat .".split(), "the cat saw the cat .".split()] * 2})
+count = lambda rows: {"entities": [len(sentence.entities) for sentence in tagger.pipe(rows["tokens"])]}
+print(list(rows.map(count, batched=True, num_proc=2)["entities"]))
+"""
+    done = subprocess.run([sys.executable, "-c", program, tagger_folders["ner"]], capture_output=True, text=True)
+    assert done.stdout == "[1, 0, 1, 0]\n", done.stderr
