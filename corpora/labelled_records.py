@@ -6,7 +6,6 @@ from itertools import chain, compress, islice
 from numbers import Integral
 from typing import Any, NamedTuple
 
-from wordemb.corpora.columns import MAX_SENTENCE
 from wordemb.corpora.examples import (
     TYPED_TAG,
     Complain,
@@ -19,6 +18,7 @@ from wordemb.corpora.examples import (
 )
 from wordemb.corpora.label_columns import fits, given_column, named_columns, with_known_labels
 from wordemb.corpora.layout import ANY_LABEL_NAMES, DOCUMENT_START, WORD_NAMES
+from wordemb.corpora.limits import DOCUMENT_PIECE, MAX_SENTENCE
 from wordemb.corpora.records import SAMPLE_RECORDS, Record, Records, as_list, is_list
 from wordemb.corpora.spans import VERB, Frame, Span
 from wordemb.corpora.tasks import TAG_TASKS
@@ -56,7 +56,7 @@ class RecordSet:
         return {"format": self._format, "fields": self._fields}
 
     def sentences(self) -> Iterator[Item]:
-        field, document, previous, in_document = self._fields[self._word], -1, None, False
+        field, document, length, previous, in_document = self._fields[self._word], -1, 0, None, False
         for number, record in self._records:
             record = _without_ranges(record)
             tokens = as_list(record[field]) if is_list(record.get(field)) else None
@@ -69,7 +69,9 @@ class RecordSet:
             elif tokens:
                 given = (record[name] for name in _DOCUMENT_NAMES if isinstance(record.get(name), str | Integral))
                 mark = next(given, DOCUMENT_START if in_document else None)
-                document, previous = document + (mark is None or mark != previous), mark
+                if mark is None or mark != previous or length >= DOCUMENT_PIECE:
+                    document, length = document + 1, 0
+                previous, length = mark, length + len(tokens)
                 yield Item(tokens, record, [number] * len(tokens), document)
 
     def reader(self, task: str, column: int | str | None, known_labels: Collection[str], alone: bool) -> TaskReader:

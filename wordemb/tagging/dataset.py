@@ -12,9 +12,12 @@ from wordemb.corpora.examples import Example
 from wordemb.tagging.features import Features, fold_case
 from wordemb.tagging.network import Inputs
 from wordemb.tagging.operations import to_tensor
-from wordemb.tagging.packing import Copies, copy_per_predicate, document_edges, find_mentions, ranges
+from wordemb.tagging.packing import Copies, copy_per_predicate, cut_batches, document_edges, find_mentions, ranges
 from wordemb.tagging.rolesets import Rolesets
 from wordemb.tagging.tagset import TagSet
+
+# A small set takes smaller batches, so that an epoch still has this many.
+_MIN_BATCHES = 20
 
 
 class TagTargets:
@@ -63,18 +66,25 @@ class RoleTargets(TagTargets):
 class Dataset:
     """Sentences, and their targets for some tasks. The features of distinct tokens are kept on the device.
 
-    A batch is made of units: documents where the encoder looks at `mentions`, and otherwise sentences.
+    A batch has about `batch` positions, in units: documents where the encoder looks at `mentions`, or else sentences.
     """
 
     def __init__(
-        self, tokens: Tokens, targets: Mapping[str, TagTargets], features: Features, mentions: bool, device: str
+        self,
+        tokens: Tokens,
+        targets: Mapping[str, TagTargets],
+        features: Features,
+        mentions: bool,
+        batch: int,
+        device: str,
     ) -> None:
         self.tokens, self.targets, self._features = tokens, targets, features
         self._pretrained, self._rows = (torch.from_numpy(part).to(device) for part in features.encode(tokens.words))
         self._folded = fold_case(tokens.words) if mentions else None
         self._lengths = np.diff(tokens.edges)
-        self._units = document_edges(len(self._lengths), tokens.documents if mentions else None)
         sizes = np.max([self._lengths, *(some.sizes for some in targets.values())], axis=0)
+        self.batch = min(batch, int(sizes.sum()) // _MIN_BATCHES + 1)
+        self._units = _cut_long(document_edges(len(sizes), tokens.documents if mentions else None), sizes, self.batch)
         self.unit_sizes = np.add.reduceat(sizes, self._units[:-1])
 
     def sentences(self, units: np.ndarray) -> np.ndarray:
@@ -92,3 +102,10 @@ class Dataset:
         marks, on_device = self._features.gazetteer.mark(self.tokens.words, ids, edges), to_tensor(ids, self._rows)
         pretrained, rows = self._pretrained.index_select(0, on_device), self._rows.index_select(0, on_device)
         return Inputs(pretrained, rows, to_tensor(marks, rows), edges, mentions)
+
+
+def _cut_long(units: np.ndarray, sizes: np.ndarray, batch: int) -> np.ndarray:
+    """The edges of the units, and more inside those that are much longer than a batch."""
+    long = np.flatnonzero(np.add.reduceat(sizes, units[:-1]) > 2 * batch)
+    cuts = [units[at] + part.start for at in long for part in cut_batches(sizes[units[at] : units[at + 1]], batch)]
+    return np.union1d(units, np.array(cuts, np.int64))

@@ -53,7 +53,7 @@ def _comparable(found: dict[str, Labelled], known_labels: dict[str, list[str]]) 
     tasks = [task for task in found if _mostly_known(task, found[task].examples, set(known_labels[task]))]
     for task in found:
         if task not in tasks:
-            outcome = "it is not scored; --tasks scores it all the same" if tasks else "expect low scores"
+            outcome = "it is not scored; to score it, name it alone in --tasks" if tasks else "expect low scores"
             message = "%s: most of its %s labels are not the model's, so %s"
             logging.getLogger("wordemb").warning(message, found[task].name, task, outcome)
     return tasks or list(found)

@@ -21,6 +21,7 @@ from wordemb.tagging.evaluate import predict
 from wordemb.tagging.heads import Head
 from wordemb.tagging.losses import labelled_loss, unlabelled_loss
 from wordemb.tagging.model import Model, as_arrays
+from wordemb.tagging.operations import long_mask
 from wordemb.tagging.optimizer import Optimizer
 from wordemb.tagging.plan import Plan
 from wordemb.tagging.schedule import Course, Step, make_courses, rate_share, steps
@@ -84,7 +85,7 @@ class Trainer:
                 _seed(hash((self.seed, number)), self.device)
                 course = courses[step.course]
                 loss = _loss(model, course, step)
-                (loss / course.batch).backward()
+                (loss / course.dataset.batch).backward()
                 optimizer.step(rate_share(step.elapsed - course.end * step.positions / course.positions / 2))
                 progress.advance(step.positions)
                 if number in checks:
@@ -178,3 +179,4 @@ def _torch_state(seed: int, threads: int, device: str) -> Iterator[None]:
             yield
         finally:
             torch.set_num_threads(before)
+            long_mask.cache_clear()

@@ -1,8 +1,9 @@
 """Users' lists of names, and where their entries occur in a sentence."""
 
+import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from pathlib import PurePath
 
@@ -13,6 +14,7 @@ from wordemb.corpora.normalize import normalize
 from wordemb.errors import InputError
 
 MAX_LISTS = 200
+_FILE_TYPE = re.compile(r"(\.(txt|tsv|lst|list|gz|bz2|xz|zst))+$")
 _PLACES = 4  # a token is the first, an inner or the last one of an entry, or all of it
 
 
@@ -30,11 +32,13 @@ class Gazetteer:
         self._entries = sorted(self._owners)
 
     @classmethod
-    def read(cls, files: Iterable[Location], encoding: str, earlier: "Gazetteer | None" = None) -> "Gazetteer":
+    def read(cls, files: Sequence[Location], encoding: str, earlier: "Gazetteer | None" = None) -> "Gazetteer":
         lists = defaultdict(set, {name: set(entries) for name, entries in earlier.lists.items()} if earlier else {})
-        for file in files:
-            for name, entry in _read_entries(file, encoding):
-                lists[name].add(_key(entry))
+        names = [_FILE_TYPE.sub("", PurePath(file).name) for file in files]
+        for file, name in zip(files, names):
+            own_name = name if names.count(name) == 1 else f"{PurePath(file).parent.name}/{name}"
+            for kind, entry in _read_entries(file, encoding):
+                lists[kind or own_name].add(_key(entry))
         return cls({name: sorted(entries - {""}) for name, entries in lists.items()})
 
     def mark(self, words: Sequence[str], ids: np.ndarray, edges: np.ndarray) -> np.ndarray:
@@ -68,7 +72,7 @@ def _key(text: str) -> str:
 
 
 def _read_entries(file: Location, encoding: str) -> list[tuple[str, str]]:
-    """Each entry with its list's name: that of the file, or the type that stands beside it."""
+    """Each entry with the type that stands beside it, if any."""
     with open_text(file, encoding) as text:
         lines = [(number, line.strip(" \t")) for number, line in text.lines() if line.strip()]
     if not lines:
@@ -78,8 +82,10 @@ def _read_entries(file: Location, encoding: str) -> list[tuple[str, str]]:
             if line.count("\t") != 1:
                 raise InputError("expected a name and its type, with one tab between them", text.name, number)
         left, right = zip(*([field.strip() for field in line.split("\t")] for _, line in lines))
-        return list(zip(*sorted([left, right], key=lambda column: (len(set(column)), not "".join(column).isupper()))))
+        return list(zip(*sorted([right, left], key=lambda column: (len(set(column)), not "".join(column).isupper()))))
     parts = [line.partition(" ") for _, line in lines]
-    if all(first.isupper() and rest for first, _, rest in parts) and not all(line.isupper() for _, line in lines):
+    if all(first.isupper() for first, _, _ in parts) and 2 * sum(rest != rest.upper() for *_, rest in parts) > len(
+        parts
+    ):
         return [(first, rest) for first, _, rest in parts]  # as in `LOC New York`
-    return [(PurePath(text.name).name.partition(".")[0], line) for _, line in lines]
+    return [("", line) for _, line in lines]

@@ -35,11 +35,12 @@ class Head:
         shape, tags = encoder.architecture, len(tagset.tags)
         stack = shape.roles if tagset.task == "srl" and shape.roles else shape.sentence
         self._output = Linear(weights, "output", stack.width, tags)
+        self.known_words = weights["known_words"]
         self._decoder = Decoder(tagset, weights["transition_table"])
 
     def knows(self, words: Iterable[str]) -> np.ndarray:
         """Whether each word occurred in the labelled data."""
-        return np.isin(checksums(words), self.weights["known_words"])
+        return np.isin(checksums(words), self.known_words)
 
     def label(self, hidden: np.ndarray, edges: np.ndarray, confidence: bool) -> Tags | Spans:
         return self._calibrated(self._decoder.label(self._emit(hidden), edges, confidence))
@@ -67,12 +68,15 @@ class RoleHead(Head):
         if stack is None:
             raise ValueError("a head for roles has no layers")
         self._detector = Linear(weights, "detector", hidden, 1)
-        self._token, self._predicate = (Linear(weights, name, hidden, stack.width) for name in ("token", "predicate"))
+        self._token = Linear(weights, "token", hidden, stack.width)
+        self._predicate = Linear(weights, "predicate", hidden, stack.width, bias=False)
+        self._rolesets = weights["roleset_table"].reshape(len(rolesets.names), stack.width)
         self._distances = weights["distance_table"].reshape(2 * MAX_DISTANCE + 1, stack.width)
         self._layers = Layer.stack(weights, stack, sees_predicate=True)
         self._after_maximum = None
         if encoder.architecture.max_over_time:
             self._after_maximum = Linear(weights, "max_over_time.linear", stack.width, stack.width)
+            self._offsets = weights["max_over_time.distance_table"].reshape(self._distances.shape)
 
     def detect(self, hidden: np.ndarray) -> np.ndarray:
         """The positions of the predicates."""
@@ -89,7 +93,7 @@ class RoleHead(Head):
             copies = copy_per_predicate(edges, places[batch])
             emissions, states = self.emissions(hidden, tokens, copies)
             spans = cast(Spans, self._calibrated(self._decoder.label_roles(emissions, copies, confidence)))
-            rolesets = self.rolesets.choose(words[batch], states, self.weights["roleset_table"])
+            rolesets = self.rolesets.choose(words[batch], states, self._rolesets)
             frames = list(map(Frame, (copies.anchors - copies.edges[:-1]).tolist(), spans.by_sentence(), rolesets))
             yield from zip(frames, spans.confidences_by_sentence() or repeat(None))
 
@@ -99,9 +103,8 @@ class RoleHead(Head):
         layers.add_rows(self._distances, copies.distance_rows().reshape(-1, 1), state)
         layers.add_rows(self._predicate(hidden[copies.predicates]), copies.owners.reshape(-1, 1), state)
         if self._after_maximum is not None:
-            table = self.weights["max_over_time.distance_table"].reshape(self._distances.shape)
-            sources, distances = layers.find_winners(state, table, copies.edges)
-            maxima = np.take_along_axis(state, sources, 0) + np.take_along_axis(table, distances, 0)
+            sources, distances = layers.find_winners(state, self._offsets, copies.edges)
+            maxima = np.take_along_axis(state, sources, 0) + np.take_along_axis(self._offsets, distances, 0)
             state = self._after_maximum(maxima).clip(min=0)
         for layer in self._layers:
             layer.update(state, copies.edges, copies)

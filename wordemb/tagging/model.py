@@ -53,7 +53,7 @@ class Model(nn.Module):
     def _checksums(self, name: str) -> np.ndarray:
         task = self.plan.tasks[name]
         words = heads.checksums({token for example in task.train for token in example.tokens})
-        return np.union1d(words, task.earlier.weights["known_words"] if task.earlier else words)
+        return np.union1d(words, task.earlier.known_words if task.earlier else words)
 
     def _inherit(self, encoder: network.Encoder, earlier: runtime.Encoder) -> None:
         """New words, labels and lists come after the earlier ones, so most arrays only grow at the end."""

@@ -24,11 +24,11 @@ def drop(values: Tensor, rate: float) -> Tensor:
     if not rate or not values.is_cpu or 2 * values.numel() > _MASK_VALUES:
         return dropout(values, rate)
     start = int(torch.randint(_MASK_VALUES - values.numel(), ()))
-    return values * _long_mask(rate)[start : start + values.numel()].view(values.shape)
+    return values * long_mask(rate)[start : start + values.numel()].view(values.shape)
 
 
 @cache
-def _long_mask(rate: float) -> Tensor:
+def long_mask(rate: float) -> Tensor:
     return (torch.rand(_MASK_VALUES, generator=torch.Generator().manual_seed(0)) >= rate) / (1 - rate)
 
 

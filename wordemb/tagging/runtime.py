@@ -1,7 +1,7 @@
 """The trained network on the CPU, without torch. `network` is the definition."""
 
+import threading
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,9 +23,9 @@ POSITIONS_AT_ONCE = 2048
 class Linear:
     """The kernels check no index, so every matrix is forced into the shape that they rely on."""
 
-    def __init__(self, weights: Weights, name: str, inputs: int, outputs: int) -> None:
+    def __init__(self, weights: Weights, name: str, inputs: int, outputs: int, *, bias: bool = True) -> None:
         self.matrix = weights[f"{name}.weight"].reshape(outputs, inputs).T.copy()
-        self.bias = np.zeros(outputs, np.float32) + weights.get(f"{name}.bias", np.float32(0))
+        self.bias = weights[f"{name}.bias"].reshape(outputs) if bias else np.zeros(outputs, np.float32)
 
     def __call__(self, values: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         result = np.matmul(values, self.matrix, out=out)
@@ -37,7 +37,7 @@ class Layer:
     def __init__(self, weights: Weights, name: str, stack: Stack, dilation: int, *, sees_predicate: bool) -> None:
         shape, self._dilation = (stack.width, stack.width + stack.pooled), dilation
         self._linear = Linear(weights, f"{name}.linear", *shape)
-        self._predicate = Linear(weights, f"{name}.predicate", *shape) if sees_predicate else None
+        self._predicate = Linear(weights, f"{name}.predicate", *shape, bias=False) if sees_predicate else None
 
     @classmethod
     def stack(cls, weights: Weights, stack: Stack, *, sees_predicate: bool = False) -> list["Layer"]:
@@ -84,27 +84,35 @@ class Encoder:
             raise ValueError("the window's width is even")
         self._mention = Linear(weights, "mention", stack.width, stack.width) if architecture.mentions else None
         self._layers = Layer.stack(weights, stack)
+        if features.gazetteer.width:
+            self._lists = weights["list_table"].reshape(features.gazetteer.width, outputs)
+        if architecture.tuned:
+            self._adjustments = weights["lookup.adjustment_table"].reshape(features.unknown_rows[1], features.dim)
+        self._cache: WordCache | None = None
+        self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Encoder, (self.features, self.architecture, self.weights)
 
-    @cached_property
-    def _cache(self) -> WordCache:
-        return WordCache(self._inputs, self._first_layer, self.cache_bytes)
+    def _open_cache(self) -> WordCache:
+        """Not made before it is needed, by when the tagger has shared out the memory."""
+        with self._lock:
+            self._cache = self._cache or WordCache(self._inputs, self._first_layer, self.cache_bytes)
+            return self._cache
 
     def encode(self, tokens: Tokens) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """A few sentences at a time: where their tokens start, their own edges, and their hidden states."""
-        stack, gazetteer = self.architecture.sentence, self.features.gazetteer
-        word_slots, new_inputs = self._cache.find(tokens.words)
+        stack, gazetteer, cache = self.architecture.sentence, self.features.gazetteer, self._open_cache()
+        word_slots, new_inputs = cache.find(tokens.words)
         folded = fold_case(tokens.words) if self._mention else None
         for first, last in self._cut(tokens):
             start = tokens.edges[first]
             edges, ids = tokens.edges[first : last + 1] - start, tokens.ids[start : tokens.edges[last]]
-            slots, other_rows = self._cache.tabulate_rest(word_slots[ids], new_inputs)
+            slots, other_rows = cache.tabulate_rest(word_slots[ids], new_inputs)
             values = np.empty((len(ids), stack.width + stack.pooled), np.float32)
-            layers.add_window(self._cache.rows, other_rows, slots, edges, self._bias, values)
+            layers.add_window(cache.rows, other_rows, slots, edges, self._bias, values)
             if gazetteer.width:
-                values += gazetteer.mark(tokens.words, ids, edges) @ self.weights["list_table"]
+                values += gazetteer.mark(tokens.words, ids, edges) @ self._lists
             hidden = np.empty((len(ids), stack.width), np.float32)
             layers.activate(values, edges, hidden)
             if self._mention is not None and folded is not None:
@@ -126,7 +134,7 @@ class Encoder:
     def _inputs(self, words: Sequence[str]) -> np.ndarray:
         pretrained, rows = self.features.encode(words)
         if self.architecture.tuned:
-            pretrained += self.weights["lookup.adjustment_table"][rows[:, 0]]
+            pretrained += self._adjustments[rows[:, 0]]
         inputs = np.zeros((len(words), len(self._first_layer)), np.float32)
         layers.add_rows(self._feature_table, rows, inputs)
         inputs[:, FEATURE_DIM:] = pretrained

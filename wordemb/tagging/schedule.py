@@ -15,8 +15,6 @@ from wordemb.tagging.packing import cut_batches
 from wordemb.tagging.settings import RANKING
 
 _WARM_UP = 0.05
-# A small set takes smaller batches, so that an epoch still has this many.
-_MIN_BATCHES = 20
 # Unlabelled text is over by this share of the run, so that the last steps see true labels alone.
 _UNLABELLED_END = 0.9
 
@@ -28,7 +26,6 @@ class Course:
     tasks: list[str]
     dataset: Dataset
     epochs: int
-    batch: int
     end: float
 
     @property
@@ -53,13 +50,10 @@ def make_courses(model: Model, device: str) -> list[Course]:
 
     def add(tasks: list[str], tokens: Tokens, targets: Mapping[str, TagTargets], labelled: bool) -> None:
         recipe = max((model.recipes[task] for task in tasks), key=lambda recipe: recipe.positions)
-        dataset = Dataset(tokens, targets, model.features, recipe.architecture.mentions, device)
-        positions = int(dataset.unit_sizes.sum())
-        if labelled:
-            epochs, batch = plan.epochs or recipe.epochs(positions), min(recipe.batch, positions // _MIN_BATCHES + 1)
-            courses.append(Course(tasks, dataset, epochs, batch, 1))
-        else:
-            courses.append(Course(tasks, dataset, 1, 2 * recipe.batch, _UNLABELLED_END))
+        batch = recipe.batch if labelled else 2 * recipe.batch
+        dataset = Dataset(tokens, targets, model.features, recipe.architecture.mentions, batch, device)
+        epochs = plan.epochs or recipe.epochs(int(dataset.unit_sizes.sum()))
+        courses.append(Course(tasks, dataset, epochs, 1) if labelled else Course(tasks, dataset, 1, _UNLABELLED_END))
 
     true_labels = {name: task.train for name, task in plan.tasks.items()}
     for examples in (true_labels, plan.model_labelled):
@@ -94,7 +88,7 @@ def steps(courses: Sequence[Course], seed: int) -> Iterator[Step]:
         total = course.positions
         for _ in range(course.epochs):
             order = random.permutation(len(sizes))
-            for batch in cut_batches(sizes[order], course.batch):
+            for batch in cut_batches(sizes[order], course.dataset.batch):
                 done += (positions := int(sizes[order[batch]].sum()))
                 yield Step(course.end * done / total, number, order[batch], positions)
 

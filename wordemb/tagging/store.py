@@ -80,11 +80,15 @@ def read_heads(location: str | os.PathLike[str]) -> dict[str, Head]:
         lists, weights = read_json(folder / "features.json"), _by_owner(map_arrays(folder / "tagger.safetensors"))
         encoders = {}
         for name, record in manifest["encoders"].items():
+            if record["normalization"] != NORMALIZATION:
+                raise InputError(f"unknown text normalisation {record['normalization']!r}; please upgrade", folder)
             table, gazetteer = vectors if record["pretrained"] else None, Gazetteer(lists[name]["gazetteer"])
             features = Features(lists[name]["values"], table, weights[name].pop("whitening"), gazetteer)
             encoders[name] = Encoder(features, _read_architecture(record["architecture"]), weights[name])
         heads: dict[str, Head] = {}
         for task, record in manifest["tasks"].items():
+            if task == "pos" and record["training"]["conllu_column"] not in ("upos", "xpos"):
+                raise ValueError("its POS tags belong in no CoNLL-U column")
             parts = encoders[record["encoder"]], TagSet(task, record["labels"]), weights[task], record["training"]
             heads[task] = RoleHead(*parts, Rolesets(lists[task]["rolesets"])) if task == "srl" else Head(*parts)
         return heads

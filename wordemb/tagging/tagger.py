@@ -178,7 +178,7 @@ def load_tagger(*folders: str | os.PathLike[str], tasks: Iterable[str] | None = 
         for task, head in read_heads(folder).items():
             if heads.setdefault(task, head) is not head:
                 raise InputError(f"a second model for {task}; give one model per task", folder)
-    wanted = list(heads) if tasks is None else list(tasks)
+    wanted = list(heads) if tasks is None else tasks.split(",") if isinstance(tasks, str) else list(tasks)
     if not wanted or not heads.keys() >= set(wanted):
         raise InputError(f"--tasks must be among the model's own: {', '.join(heads)}")
     return Tagger({task: heads[task] for task in wanted})

@@ -4,7 +4,10 @@ import os
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from wordemb.corpora.batch import Tokens
 from wordemb.corpora.examples import Example
@@ -17,8 +20,8 @@ from wordemb.model_folder import MANIFEST, open_workshop
 from wordemb.progress import Reporter
 from wordemb.runs import CHECKPOINT_SECONDS, Run
 from wordemb.tagging.gazetteer import Gazetteer
+from wordemb.tagging.heads import Head
 from wordemb.tagging.plan import Plan
-from wordemb.tagging.runtime import Encoder
 from wordemb.tagging.settings import PRESETS, RANKING, SHARING, SRL_DESIGNS, choose_recipe
 from wordemb.tagging.store import read_heads, write_heads
 from wordemb.tagging.tagger import Tagger, load_tagger
@@ -47,9 +50,9 @@ def train_tagger(
     tune_embeddings: bool = False,
     unlabelled: Corpus | None = None,
     max_words: int | None = None,
-    gazetteer: Location | Sequence[Location] = (),
+    gazetteer: Location | Sequence[Location] | None = None,
     share: str = "table",
-    srl_design: str = "deep",
+    srl_design: str | None = None,
     init: Tagger | Folder | None = None,
     epochs: int | None = None,
     seed: int = 0,
@@ -71,7 +74,7 @@ def train_tagger(
     ranked = sources.pop(RANKING, None)
     check_choice("--preset", preset or "fast", PRESETS)
     check_choice("--share", share, SHARING)
-    check_choice("--srl-design", srl_design, SRL_DESIGNS)
+    check_choice("--srl-design", srl_design or "deep", SRL_DESIGNS)
     check_range("--epochs", epochs, 1)
     check_range("--max-words", max_words, 1)
     check_range("--seed", seed, 0, 2**63)
@@ -82,23 +85,23 @@ def train_tagger(
 
     with open_workshop(output, overwrite, resume) as workshop, explain_gpu_memory():
         earlier = Tagger({}) if init is None else init if isinstance(init, Tagger) else load_tagger(init)
-        encoder = _encoder_to_continue(earlier, sources, embeddings)
+        if head := _head_to_continue(earlier, sources):
+            _check_inherited(head, embeddings, preset, srl_design)
+        encoder, preset = (head.encoder, head.record["preset"]) if head else (None, preset or "fast")
         vectors = as_vectors(embeddings) if embeddings is not None else encoder.features.vectors if encoder else None
         if tune_embeddings and vectors is None:
             raise InputError("--tune-embeddings needs --embeddings")
-        files = [gazetteer] if isinstance(gazetteer, str | os.PathLike) else gazetteer
+        files = [gazetteer] if isinstance(gazetteer, str | os.PathLike) else list(gazetteer or ())
         lists = Gazetteer.read(files, encoding, encoder.features.gazetteer if encoder else None)
         columns = {"column": column, "word_column": word_column, "encoding": encoding}
         tasks = {
             name: read_task(name, source, dev_sources.get(name), earlier.heads.get(name), reporter, **columns)
             for name, source in sources.items()
         }
-        preset = preset or next(
-            (head.record["preset"] for head in earlier.heads.values() if head.encoder is encoder), "fast"
+        plan = Plan(
+            tasks, vectors, lists, preset, share, tune_embeddings, srl_design == "max-over-time", epochs, encoder
         )
-        plan = Plan(tasks, vectors, lists, preset, share, tune_embeddings, srl_design != "deep", epochs, encoder)
-        if vectors is not None:
-            _report_coverage(plan, vectors, reporter)
+        _report_coverage(plan, reporter)
         recipes = plan.recipes()
         limits = {name: max_words or recipe.unlabelled_tokens for name, recipe in recipes.items()}
         ranking_limit = max_words or choose_recipe(RANKING, preset).positions
@@ -118,22 +121,36 @@ def train_tagger(
     return Tagger(heads)
 
 
-def _encoder_to_continue(earlier: Tagger, tasks: Iterable[str], embeddings: object) -> Encoder | None:
-    """That of the tasks to be trained further or, for new tasks, the earlier tagger's first."""
-    if not earlier.heads:
-        return None
-    if embeddings is not None:
-        raise InputError("a tagger given to --init brings its own embeddings; leave out --embeddings")
-    encoders = {earlier.heads[task].encoder for task in tasks if task in earlier.heads}
-    if len(encoders) > 1:
+def _head_to_continue(earlier: Tagger, tasks: Iterable[str]) -> Head | None:
+    """One of those to be trained further or, for new tasks, the earlier tagger's first."""
+    heads = [earlier.heads[task] for task in tasks if task in earlier.heads]
+    if len({head.encoder for head in heads}) > 1:
         raise InputError("these tasks have separate encoders in the --init tagger; train them further one at a time")
-    return encoders.pop() if encoders else next(iter(earlier.heads.values())).encoder
+    return next(iter(heads or earlier.heads.values()), None)
 
 
-def _report_coverage(plan: Plan, vectors: Vectors, reporter: Reporter) -> None:
+def _check_inherited(head: Head, embeddings: object, preset: str | None, srl_design: str | None) -> None:
+    shape = head.encoder.architecture
+    conflicts = {
+        "embeddings": embeddings is not None,
+        "preset": preset not in (None, head.record["preset"]),
+        "srl-design": shape.roles and srl_design not in (None, SRL_DESIGNS[shape.max_over_time]),
+    }
+    for option in compress(conflicts, conflicts.values()):
+        raise InputError(f"a tagger given to --init keeps its network and its embeddings; leave out --{option}")
+
+
+def _report_coverage(plan: Plan, reporter: Reporter) -> None:
     tokens = Tokens.of([example.tokens for task in plan.tasks.values() for example in task.train])
-    missing = (vectors.find_rows(tokens.words) < 0)[tokens.ids].mean()
-    reporter.say(f"{missing:.1%} of the tokens have no row of their own in the embeddings")
+    if plan.vectors is not None:
+        missing = (plan.vectors.find_rows(tokens.words) < 0)[tokens.ids].mean()
+        reporter.say(f"{missing:.1%} of the tokens have no row of their own in the embeddings")
+    sample = tokens.edges[:1000]
+    marks = plan.gazetteer.mark(tokens.words, tokens.ids[: sample[-1]], sample)
+    for (name, entries), own in zip(plan.gazetteer.lists.items(), np.hsplit(marks, len(plan.gazetteer.lists) or 1)):
+        reporter.say(
+            f"list {name}: {len(entries):,} entries, which cover about {own.any(axis=1).mean():.1%} of the tokens"
+        )
 
 
 def _read_text(corpus: Corpus | None, limit: int, encoding: str, threads: int) -> Tokens | None:

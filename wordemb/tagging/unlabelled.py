@@ -22,6 +22,8 @@ _CHARACTERS_AT_ONCE = 1 << 20
 _TOKENS_AT_ONCE = 50_000
 # A batch is made of whole pieces of documents, so they are kept short.
 _PIECE = 300
+# A copy per predicate of a longer sentence, as in text with no full stops, would take too much memory.
+_LONGEST_WITH_ROLES = 200
 
 
 def read_unlabelled(sources: Sequence[Source], limit: int) -> Tokens:
@@ -73,4 +75,6 @@ def label_with(
             for task, some in labelled.items():
                 examples[task] += some
             progress.advance(int(text.edges[part.stop] - text.edges[part.start]))
-    return examples
+    if "srl" in examples:
+        examples["srl"] = [example for example in examples["srl"] if len(example.tokens) <= _LONGEST_WITH_ROLES]
+    return {task: some for task, some in examples.items() if some}

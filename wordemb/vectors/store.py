@@ -40,7 +40,13 @@ def load_vectors(location: str | os.PathLike[str], *, encoding: str = "utf-8") -
 
 
 def as_vectors(vectors: Vectors | str | os.PathLike[str]) -> Vectors:
-    return vectors if isinstance(vectors, Vectors) else load_vectors(vectors)
+    """A table to build on. It is read as UTF-8, since a command's --encoding is that of its text."""
+    try:
+        return vectors if isinstance(vectors, Vectors) else load_vectors(vectors)
+    except InputError as error:
+        raise InputError(
+            str(error).replace("as in --encoding", "and convert it: wordemb export FILE -o NEW --encoding")
+        ) from None
 
 
 def save_vectors(vectors: Vectors, folder: str | os.PathLike[str], *, overwrite: bool) -> None:

@@ -44,10 +44,11 @@ def random_model(task, vectors, preset, **options):
         ("srl", "fast", {"max_over_time": True}),
     ],
 )
-def test_runtime_computes_the_torch_network(vectors, device, task, preset, options):
+def test_runtime_computes_the_torch_network(monkeypatch, vectors, device, task, preset, options):
+    monkeypatch.setattr("wordemb.tagging.dataset._MIN_BATCHES", 1)
     model = random_model(task, vectors if preset == "accurate" else None, preset, **options)
     head, everything = model.export()[task], np.arange(len(SENTENCES))
-    dataset = Dataset(TOKENS, {}, model.features, head.encoder.architecture.mentions, device)
+    dataset = Dataset(TOKENS, {}, model.features, head.encoder.architecture.mentions, 100, device)
     expected = model.to(device).encoders[task](dataset.inputs(everything, *dataset.words(everything)))
     ((_, _, found),) = head.encoder.encode(TOKENS)
     np.testing.assert_allclose(found, expected.detach().cpu(), rtol=2e-3, atol=2e-3)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from safetensors.numpy import load_file, save_file
 
 import wordemb
 
@@ -51,6 +52,15 @@ def test_a_saved_tagger_is_whole_and_can_move(tagger, tmp_path):
     for copy in (wordemb.load_tagger(tmp_path / "moved"), pickle.loads(pickle.dumps(tagger))):
         assert copy.tag([*TOKENS, "amwz"], [2]) == tagger.tag([*TOKENS, "amwz"], [2])
     assert "amw" in wordemb.load_vectors(tmp_path / "moved")
+
+
+def test_a_missing_array_is_found_on_loading(tagger_folders, tmp_path):
+    file = shutil.copytree(tagger_folders["srl"], tmp_path / "model") / "tagger.safetensors"
+    arrays = load_file(file)
+    for missing in arrays:
+        save_file({name: array for name, array in arrays.items() if name != missing}, file)
+        with pytest.raises(wordemb.InputError, match="damaged"):
+            wordemb.load_tagger(file.parent)
 
 
 def test_evaluate_scores_the_tasks_that_the_file_has(tagger, labelled_files):

@@ -126,6 +126,8 @@ def test_further_training_adds_labels_and_keeps_the_other_tasks(tagger_folders, 
     assert tagger.tag(TOKENS).pos == earlier.tag(TOKENS).pos
     with pytest.raises(InputError, match="one at a time"):
         train({task: labelled_files[task] for task in ("pos", "ner")}, init=earlier)
+    with pytest.raises(InputError, match="leave out --preset"):
+        train(more, "ner", init=earlier, preset="accurate")
     for start in ("srl", "pos"):
         assert train(labelled_files["srl"], "srl", init=tagger_folders[start]).tag(TOKENS).frames[0].predicate == 2
 
@@ -193,3 +195,17 @@ def test_one_epoch_of_real_chunking_with_calibrated_confidences(data):
     confidence, right = outcomes("chunk", test, spans.by_sentence(), spans.confidences_by_sentence())
     for part in np.array_split(np.argsort(confidence), 5):
         assert confidence[part].mean() == pytest.approx(right[part].mean(), abs=0.05)
+
+
+def test_one_long_document_is_still_many_steps(labelled_files, write, monkeypatch):
+    steps, rate_share = [], fit.rate_share
+    monkeypatch.setattr(fit, "rate_share", lambda elapsed: steps.append(elapsed) or rate_share(elapsed))
+    file = write("-DOCSTART- O O O\n\n" + labelled_files["ner"].read_text())
+    assert train(file, "ner", preset="accurate", epochs=1).reads_documents
+    assert len(steps) > 10
+
+
+def test_each_plain_gazetteer_is_a_list_of_its_own(write):
+    files = [write("IBM\nBBC News\n", name) for name in ("en.per.txt", "en.loc.txt", "a/list.txt", "b/list.txt")]
+    files += [write("Paris\tcity\nAnn\tperson\n", "typed.tsv")]
+    assert list(Gazetteer.read(files, "utf-8").lists) == ["en.per", "en.loc", "a/list", "b/list", "city", "person"]
