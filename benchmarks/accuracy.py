@@ -44,19 +44,17 @@ def _calibration_error(labelled: LabelledSet, run: Trained) -> float:
 
 def accuracy() -> str:
     together(ours(*choice) for choice in product(WINDOW_SETS, reversed(PRESETS), SEEDS))
-    bare = together(job(f"{some.name}-bare", *some.arguments(), pretrained=False) for some in WINDOW_SETS)
     rows = [
         [
             labelled.title,
             *(_cell(labelled, _seeds(labelled, preset)) for preset in ("accurate", "fast")),
-            _cell(labelled, [run]),
             f"{_calibration_error(labelled, _seeds(labelled, 'accurate')[0]):.1f}",
         ]
-        for labelled, run in zip(WINDOW_SETS, bare)
+        for labelled in WINDOW_SETS
     ]
     alone = mean(map(_without_documents, _seeds(SETS["ner"], "accurate")))
     note = f"\nOnly accurate NER uses document context. Given each sentence alone, it scores {alone:.2f}.\n"
-    return table(["Test set", "accurate", "fast", "fast, no embeddings", "Calibration error"], rows) + note
+    return table(["Test set", "accurate", "fast", "Calibration error"], rows) + note
 
 
 def srl() -> str:

@@ -28,34 +28,37 @@ def tag(model: Path, file: Path, threads: int = 1) -> Timed:
     return wordemb("tag", "-m", model, file, "-o", "tagged.txt", "--threads", threads)
 
 
-def _rate(tokens: int, seconds: float) -> str:
-    return f"{tokens / seconds / 1e3:,.0f}k"
+def _rate(model: Path, tokens: int) -> float:
+    return tokens / tag(model, wikipedia(tokens)).seconds
+
+
+def _peer_rate(script: str, model: Path) -> float:
+    return _FEWER / peer(script, "tag", model, wikipedia(_FEWER)).seconds
+
+
+def _thousands(rate: float) -> str:
+    return f"{rate / 1e3:,.0f}k"
 
 
 def tagging() -> str:
     runs = together(way for labelled in WINDOW_SETS for way in (ours(labelled, "fast"), theirs("crf", labelled)))
     rows = []
     for labelled, mine, other in zip(WINDOW_SETS, runs[::2], runs[1::2]):
-        seconds = tag(mine.model, wikipedia(_MANY)).seconds, peer("crf", "tag", other.model, wikipedia(_MANY)).seconds
-        peer_score = f"{score_peer('crf', other.model, labelled):.2f} ({other.cpu_seconds:.0f} s)"
-        rates = [_rate(_MANY, some) for some in seconds]
-        rows.append([labelled.task, *rates, f"**{seconds[1] / seconds[0]:.1f}x**", f"{labelled.title} {peer_score}"])
+        rate, peer_rate = _rate(mine.model, _MANY), _peer_rate("crf", other.model)
+        peer_score = f"{labelled.title} {score_peer('crf', other.model, labelled):.2f}"
+        rows.append(
+            [labelled.task, _thousands(rate), _thousands(peer_rate), f"**{rate / peer_rate:.1f}x**", peer_score]
+        )
     return table(["Tokens/s", "wordemb, fast", "python-crfsuite", "Ratio", "python-crfsuite's accuracy"], rows)
 
 
 def tagging_deep() -> str:
     (spacy,) = together([theirs("spacy_ner", SETS["ner"])])
-    theirs_seconds = peer("spacy_ner", "tag", spacy.model, wikipedia(_FEWER)).seconds
-    rows = [
-        [
-            f"spaCy's CNN, ner (F1 {score_peer('spacy_ner', spacy.model, SETS['ner']):.2f})",
-            _rate(_FEWER, theirs_seconds),
-            "",
-        ]
-    ]
+    peer_rate, peer_score = _peer_rate("spacy_ner", spacy.model), score_peer("spacy_ner", spacy.model, SETS["ner"])
+    rows = [[f"spaCy's CNN, ner (CoNLL-2003 F1 {peer_score:.2f})", _thousands(peer_rate), ""]]
     for labelled, preset in [*((some, "accurate") for some in SETS.values()), (SETS["srl"], "fast")]:
-        seconds = tag(together([ours(labelled, preset)])[0].model, wikipedia(_FEWER)).seconds
-        rows.append([f"{labelled.task}, {preset}", _rate(_FEWER, seconds), f"{theirs_seconds / seconds:.1f}x"])
+        rate = _rate(together([ours(labelled, preset)])[0].model, _FEWER)
+        rows.append([f"{labelled.task}, {preset}", _thousands(rate), f"{rate / peer_rate:.1f}x"])
     return table(["", "Tokens/s", "Against spaCy"], rows)
 
 

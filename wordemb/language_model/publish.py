@@ -11,12 +11,15 @@ from wordemb.vectors.fit_subwords import blend_with_subwords
 from wordemb.vectors.search import unit
 from wordemb.vectors.subwords import Subwords
 from wordemb.vectors.table import Vectors
+from wordemb.vectors.whiten import whitening
+
+_WHITENING = 0.3  # more helps similarity a little, but costs analogies
 
 
 def word_vectors(
     weights: Weights, words: Sequence[str], counts: np.ndarray, settings: Settings, threads: int
 ) -> tuple[np.ndarray, Subwords | None]:
-    """The lookup table, centred and blended with subwords, at unit length."""
+    """The lookup table, centred, slightly whitened and blended with subwords, at unit length."""
     if settings.scorer == "bilinear":
         # A word's direction as context plus its direction as middle word: clearly better than either alone.
         vectors = unit(weights["lookup"] * weights["positions"].sum(axis=0))
@@ -26,6 +29,7 @@ def word_vectors(
     if not np.isfinite(vectors).all():
         raise InputError("training diverged: the weights are no longer finite")
     vectors -= vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
+    vectors = vectors @ whitening(vectors, _WHITENING)
     subwords = blend_with_subwords(vectors, words, counts, threads) if settings.subwords else None
     return unit(vectors), subwords
 

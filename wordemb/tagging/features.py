@@ -11,14 +11,16 @@ import numpy as np
 
 from wordemb.corpora.normalize import normalize
 from wordemb.tagging.gazetteer import Gazetteer
-from wordemb.vectors.search import lengths, unit
+from wordemb.vectors.search import lengths
 from wordemb.vectors.table import Vectors
+from wordemb.vectors.whiten import whitening
 
 SLOTS = ("word", "shape", "prefix1", "prefix2", "prefix3", "suffix1", "suffix2", "suffix3", "suffix4")
 _AFFIXES = [itemgetter(slice(length)) for length in (1, 2, 3)]
 _AFFIXES += [itemgetter(slice(-length, None)) for length in (1, 2, 3, 4)]
 _DIGIT = re.compile(r"\d")
-_WHITENING_WORDS, _WHITENING_POWER = 50_000, 0.7
+# A table's weaker directions would otherwise drown in dropout's noise.
+_WHITENING = 0.7
 _LONG_RUN = re.compile(r"(.)\1\1+")
 
 
@@ -79,7 +81,10 @@ class Features:
             for value, count in zip(described, tokens.values()):
                 counts[value] += count
             values.append([value for value, count in counts.items() if count >= min_count])
-        return cls(values, vectors, earlier.whitening if earlier else _whitening(vectors), gazetteer)
+        if earlier is not None:
+            return cls(values, vectors, earlier.whitening, gazetteer)
+        matrix = np.zeros((0, 0), np.float32) if vectors is None else whitening(vectors.vectors, _WHITENING)
+        return cls(values, vectors, matrix, gazetteer)
 
     def encode(self, tokens: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Pretrained inputs (tokens, dim) and feature rows (tokens, slots).
@@ -98,13 +103,3 @@ class Features:
             pretrained[:, -2] = 2 * (ranks < 0)
             pretrained[:, -1] = (ranks >= 0) * (np.log(ranks + 2) / 3 - 2)
         return pretrained, rows
-
-
-def _whitening(vectors: Vectors | None) -> np.ndarray:
-    """Evens out the table's variance. Syntax lies in its weaker directions, which dropout would otherwise drown."""
-    if vectors is None:
-        return np.zeros((0, 0), np.float32)
-    common = unit(vectors.vectors[:_WHITENING_WORDS]).astype(np.float64)
-    variances, directions = np.linalg.eigh(common.T @ common)
-    scales = (variances / (variances.mean() or 1)).clip(min=0.03) ** (-_WHITENING_POWER / 2)
-    return (directions * scales @ directions.T).astype(np.float32)

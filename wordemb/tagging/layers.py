@@ -27,12 +27,11 @@ def add_window(
         start, end = edges[sequence], edges[sequence + 1]
         for at in range(start, end):
             for column in range(0, width, LANES):
-                set_lanes(out, at, column, lanes(bias, 0, column))
-            for neighbour in range(max(start, at - half), min(end, at + half + 1)):
-                slot, first = slots[neighbour], (neighbour - at + half) * width
-                rows, row = (cached, slot) if slot >= 0 else (others, -1 - slot)
-                for column in range(0, width, LANES):
-                    set_lanes(out, at, column, lanes(out, at, column) + lanes(rows, row, first + column))
+                summed = lanes(bias, 0, column)
+                for neighbour in range(max(start, at - half), min(end, at + half + 1)):
+                    slot, place = slots[neighbour], (neighbour - at + half) * width + column
+                    summed += lanes(cached, slot, place) if slot >= 0 else lanes(others, -1 - slot, place)
+                set_lanes(out, at, column, summed)
 
 
 @lean_kernel
