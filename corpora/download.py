@@ -54,6 +54,8 @@ def keep_reading(
                     position, failures = position + len(piece), 0
                     yield piece
             return
+        except GeneratorExit:  # at the interpreter's exit, the name below may be gone already
+            raise
         except TransientError as error:
             if failures == len(RETRY_SECONDS):
                 cause = f"gave up after {failures + 1} failures in a row ({error}); try again later"
