@@ -1,17 +1,14 @@
 """Read the documents of one file, whose format is told from its content."""
 
 import csv
-import json
 import re
-import shutil
-import tempfile
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import ExitStack
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from wordemb.corpora.files import MAX_LINE_LENGTH, Location, TextStream, display_name, open_binary, read_chunks
+from wordemb.corpora.records import PARQUET_STARTS, json_records, parquet_batches
 from wordemb.errors import InputError
 
 # Running text, or tokens that are not to be split further. No window reaches across two documents.
@@ -30,8 +27,10 @@ def read_documents(location: Location, encoding: str, threads: int, skip: int) -
     with open_binary(location) as stream:
         chunks = read_chunks(stream, name)
         first = next(chunks, b"")
-        if first.startswith((b"PAR1\x15", b"PAR1\x19")):
-            yield from islice(_read_parquet(location, chain([first], chunks), name), skip, None)
+        if first.startswith(PARQUET_STARTS):
+            batches = parquet_batches(location, chain([first], chunks), lambda fields: [text_field(fields, name)])
+            values = (value for batch in batches for value in batch.column(0).to_pylist())
+            yield from (as_document(value, name) for value in islice(values, skip, None))
             return
         if first.startswith((b"PK\x03\x04", b"%PDF-")):
             raise InputError("a zip archive, office document or PDF; extract its text first", name)
@@ -84,37 +83,11 @@ def _read_text_format(text: TextStream) -> Iterator[Document]:
     return (line for block in text.blocks(break_long_lines=True) for line in block.text.split("\n") if line)
 
 
-def _read_parquet(location: Location, chunks: Iterator[bytes], name: str) -> Iterator[Document]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    with ExitStack() as stack:
-        if Path(location).suffix == ".parquet" and Path(location).is_file():
-            file: Any = stack.enter_context(Path(location).open("rb"))
-        else:
-            # Parquet's index is at its end, so a pipe or a download has to land somewhere first.
-            file = stack.enter_context(tempfile.TemporaryFile())
-            file.writelines(chunks)
-        try:
-            parquet = pq.ParquetFile(file, buffer_size=shutil.COPY_BUFSIZE, pre_buffer=False)  # type: ignore[attr-defined]
-            column = text_field(parquet.schema_arrow.names, name)
-            for batch in parquet.iter_batches(batch_size=256, columns=[column], use_threads=False):
-                yield from (as_document(value, name) for value in batch.column(0).to_pylist())
-        except (pa.ArrowException, OSError) as error:
-            raise InputError(f"truncated or damaged parquet: {str(error).splitlines()[0]}", name) from None
-
-
 def _read_json_lines(text: TextStream) -> Iterator[Document]:
-    for number, line in text.lines():
-        if not line.strip():
-            continue
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError) as error:
-            cause = f"not valid JSON ({getattr(error, 'msg', error)}); each line must hold one whole record"
-            raise InputError(cause, text.name, number) from None
-        if not isinstance(record, dict):
-            raise InputError("expected an object with a 'text' field", text.name, number)
+    def refuse(cause: str, number: int) -> None:
+        raise InputError(cause, text.name, number)
+
+    for number, record in json_records(text, "text", refuse):
         yield as_document(record[text_field(record, text.name, number)], text.name, number)
 
 

@@ -129,10 +129,10 @@ def open_labelled(
             chunks = read_chunks(stack.enter_context(open_binary(source)), name)
             first = next(chunks, b"")
             text = TextStream(chain([first], chunks), name, encoding)
-            if first.startswith((b"PAR1\x15", b"PAR1\x19")):
-                yield record_set(records.parquet_records(chain([first], chunks), name), "parquet", "row")
+            if first.startswith(records.PARQUET_STARTS):
+                yield record_set(records.parquet_records(source, chain([first], chunks)), "parquet", "row")
             elif _JSON_LINES.match(text.head()):
-                yield record_set(records.json_records(text, complain_of("line")), "JSON Lines", "line")
+                yield record_set(records.json_records(text, "tokens", complain_of("line")), "JSON Lines", "line")
             elif _JSON_ARRAY.match(text.head()):
                 raise InputError('a JSON array is not read; write a {"tokens": ..., "tags": ...} per line', name, 1)
             else:

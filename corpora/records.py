@@ -1,20 +1,23 @@
 """Rows of named fields, from the Hub, parquet, JSON Lines or Python data. What they hold is not judged here."""
 
 import json
+import shutil
 import tempfile
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 from wordemb.corpora.examples import Complain, Example
-from wordemb.corpora.files import TextStream
+from wordemb.corpora.files import Location, TextStream, display_name
 from wordemb.errors import InputError
 
 Record = Mapping[str, Any]
 Records = Generator[tuple[int, Record], None, None]  # each with the number of its line, row or item, from 1
 
 SAMPLE_RECORDS = 200
+PARQUET_STARTS = (b"PAR1\x15", b"PAR1\x19")
 
 
 def is_list(value: object) -> bool:
@@ -29,31 +32,46 @@ def hub_records(name: str) -> Records:
         yield from enumerate((row for batch, features in batches for row in _arrow_rows(batch, features)), 1)
 
 
-def parquet_records(chunks: Iterable[bytes], name: str) -> Records:
+def parquet_records(location: Location, chunks: Iterable[bytes]) -> Records:
+    yield from enumerate(chain.from_iterable(map(_arrow_rows, parquet_batches(location, chunks, list))), 1)
+
+
+def parquet_batches(
+    location: Location, chunks: Iterable[bytes], choose: Callable[[list[str]], list[str]]
+) -> Iterator[Any]:
+    """Arrow batches of the fields that `choose` picks. `chunks` are the file's bytes."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    with tempfile.TemporaryFile() as file:  # the index is at the end, and the bytes may come from a pipe
-        file.writelines(chunks)
+    with ExitStack() as stack:
+        if Path(location).suffix == ".parquet" and Path(location).is_file():
+            file: Any = stack.enter_context(Path(location).open("rb"))
+        else:
+            # Parquet's index is at its end, so a pipe or a download has to land somewhere first.
+            file = stack.enter_context(tempfile.TemporaryFile())
+            file.writelines(chunks)
         try:
-            batches = pq.ParquetFile(file, pre_buffer=False).iter_batches(batch_size=256, use_threads=False)
-            yield from enumerate(chain.from_iterable(map(_arrow_rows, batches)), 1)
+            parquet = pq.ParquetFile(file, buffer_size=shutil.COPY_BUFSIZE, pre_buffer=False)  # type: ignore[attr-defined]
+            yield from parquet.iter_batches(256, columns=choose(parquet.schema_arrow.names), use_threads=False)
         except (pa.ArrowException, OSError) as error:
-            raise InputError(f"truncated or damaged parquet: {str(error).splitlines()[0]}", name) from None
+            cause = f"truncated or damaged parquet: {str(error).splitlines()[0]}"
+            raise InputError(cause, display_name(location)) from None
 
 
-def json_records(text: TextStream, complain: Complain) -> Records:
+def json_records(text: TextStream, main_field: str, complain: Complain) -> Records:
     for number, line in text.lines():
         if line.strip():
             try:
                 record = json.loads(line)
             except (ValueError, RecursionError) as error:
-                complain(f"not valid JSON ({getattr(error, 'msg', error)}); each line must hold one record", number)
+                complain(
+                    f"not valid JSON ({getattr(error, 'msg', error)}); each line must hold one whole record", number
+                )
                 continue
             if isinstance(record, dict):
                 yield number, record
             else:
-                complain("expected an object with a 'tokens' field", number)
+                complain(f"expected an object with a {main_field!r} field", number)
 
 
 def python_records(data: Iterable[Any], complain: Complain) -> Records:
