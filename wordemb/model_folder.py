@@ -24,7 +24,7 @@ CHECKPOINT = "checkpoint.safetensors"
 OWN_FILES = {MANIFEST, "words.json", "features.json", ".DS_Store"} | {
     f"{part}.safetensors" for part in ("vectors", "network", "tagger")
 }
-_DTYPES = {"F16": "<f2", "F32": "<f4", "F64": "<f8", "I32": "<i4", "I64": "<i8", "U64": "<u8"}
+_DTYPES = {"F16": "<f2", "F32": "<f4", "F64": "<f8", "I8": "i1", "I32": "<i4", "I64": "<i8", "U64": "<u8"}
 # In MODEL.partial: the mark that the folder is ours to empty, and the lock.
 _MARK, _LOCK = "unfinished-model", "lock"
 

@@ -1,0 +1,1 @@
+"""Document vectors from a denoising auto-encoder over bags of words."""
