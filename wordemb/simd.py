@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import extending, njit, types
-from numba.core import cgutils, event
+from numba.core import caching, cgutils, event
 from numba.extending import models, overload, register_model
 
 
@@ -35,9 +35,33 @@ class _Announcement(event.Listener):
 event.register("numba:compile", _Announcement())
 _OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
 kernel = njit(**_OPTIONS)
-# For kernels that allocate nothing. Counting references to a dozen arrays would cost more than their arithmetic.
-_LEAN_OPTIONS: dict[str, Any] = {**_OPTIONS, "_nrt": False}
-lean_kernel = njit(**_LEAN_OPTIONS)
+
+
+class _LeanCache(caching.FunctionCache):
+    """Before it loads a kernel, numba imports its whole compiler and scipy.linalg. A lean one calls neither."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        return super().load_overload(sig, _Unrefreshed(target_context))
+
+
+class _Unrefreshed:
+    def __init__(self, context: Any) -> None:
+        self._context = context
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    def refresh(self) -> None:
+        pass
+
+
+def lean_kernel(function: Callable[..., Any]) -> Any:
+    """For kernels that allocate nothing. Counting references to a dozen arrays would cost more than their sums."""
+    dispatcher = njit(**_OPTIONS, _nrt=False)(function)
+    dispatcher._cache = _LeanCache(function)
+    return dispatcher
+
+
 # An intrinsic is defined on types and called on values, which a type checker cannot follow.
 intrinsic: Callable[[Any], Any] = extending.intrinsic
 
@@ -148,17 +172,19 @@ def _lanes_address(context: Any, builder: Any, signature: Any, arguments: Any) -
     kind = signature.args[0]
     matrix = context.make_array(kind)(context, builder, arguments[0])
     pointer = cgutils.get_item_pointer(context, builder, kind, matrix, arguments[1:3])
-    return builder.bitcast(pointer, Row(LANES).llvm.elements[0].as_pointer())
+    return builder.bitcast(pointer, ir.VectorType(context.get_value_type(kind.dtype), LANES).as_pointer())
 
 
 @intrinsic
 def lanes(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
-    """`LANES` floats of a contiguous float32 matrix, from [row, column] on."""
+    """`LANES` floats from a contiguous float32 or int16 matrix, from [row, column] on."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _join(builder, [builder.load(_lanes_address(context, builder, signature, arguments), align=4)])
+        part = builder.load(_lanes_address(context, builder, signature, arguments), align=matrix.dtype.bitwidth // 8)
+        return _join(builder, [builder.sitofp(part, Row(LANES).llvm.elements[0]) if whole else part])
 
-    return (Row(LANES)(matrix, types.intp, types.intp), generate) if _is_float_matrix(matrix) else None
+    whole = _is_matrix(matrix, types.int16)
+    return (Row(LANES)(matrix, types.intp, types.intp), generate) if whole or _is_matrix(matrix) else None
 
 
 @intrinsic
@@ -167,7 +193,7 @@ def set_lanes(typing: Any, matrix: Any, row: Any, column: Any, values: Any) -> A
         part = builder.extract_value(arguments[3], 0)
         builder.store(part, _lanes_address(context, builder, signature, arguments), align=4)
 
-    return (types.void(matrix, types.intp, types.intp, Row(LANES)), generate) if _is_float_matrix(matrix) else None
+    return (types.void(matrix, types.intp, types.intp, Row(LANES)), generate) if _is_matrix(matrix) else None
 
 
 @intrinsic
@@ -175,8 +201,8 @@ def zero_lanes(typing: Any) -> Any:
     return Row(LANES)(), lambda *_: Row(LANES).llvm(None)
 
 
-def _is_float_matrix(kind: Any) -> bool:
-    return kind.dtype == types.float32 and kind.ndim == 2 and kind.layout == "C"
+def _is_matrix(kind: Any, dtype: Any = types.float32) -> bool:
+    return kind.dtype == dtype and kind.ndim == 2 and kind.layout == "C"
 
 
 @intrinsic
@@ -201,7 +227,7 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = _address(context, builder, signature, arguments)
-        floats = context.get_abi_sizeof(context.get_data_type(array.dtype)) // 4
+        floats = max(1, context.get_abi_sizeof(context.get_data_type(array.dtype)) // 4)
         step = _CACHE_LINE // 4
         for start in {*range(0, floats, step), floats - 1 if floats % step else 0}:
             line = builder.bitcast(builder.gep(address, [_INT(start)]), cgutils.voidptr_t)

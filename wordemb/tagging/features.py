@@ -64,6 +64,7 @@ class Features:
         *self.unknown_rows, self.rows = np.cumsum([0, *(len(some) + 1 for some in values)]).tolist()
         self._rows = [dict(zip(some, range(first + 1, self.rows))) for some, first in zip(values, self.unknown_rows)]
         self.dim = vectors.vector_size + 2 if vectors is not None else 0
+        self.longest = (self.dim + 36) ** 0.5  # no pretrained input is longer, since the last two numbers are small
 
     @classmethod
     def learn(

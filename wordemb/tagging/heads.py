@@ -12,7 +12,7 @@ from wordemb.corpora.normalize import normalize as normalize_text
 from wordemb.corpora.spans import Frame
 from wordemb.tagging import layers
 from wordemb.tagging.decode import Decoder, log_odds
-from wordemb.tagging.lattice import whole_lanes
+from wordemb.tagging.lattice import widen
 from wordemb.tagging.packing import Copies, copy_per_predicate, cut_batches
 from wordemb.tagging.rolesets import Rolesets
 from wordemb.tagging.runtime import POSITIONS_AT_ONCE, Encoder, Layer, Linear, Weights, normalize
@@ -35,6 +35,7 @@ class Head:
         shape, tags = encoder.architecture, len(tagset.tags)
         stack = shape.roles if tagset.task == "srl" and shape.roles else shape.sentence
         self._output = Linear(weights, "output", stack.width, tags)
+        self._widened_bias = widen(self._output.bias[None], 0)
         self.known_words = weights["known_words"]
         self._decoder = Decoder(tagset, weights["transition_table"])
 
@@ -46,9 +47,9 @@ class Head:
         return self._calibrated(self._decoder.label(self._emit(hidden), edges, confidence))
 
     def _emit(self, hidden: np.ndarray) -> np.ndarray:
-        tags = len(self.tagset.tags)
-        widened = np.zeros((len(hidden), whole_lanes(tags)), np.float32)
-        self._output(hidden, out=widened[:, :tags])
+        widened = np.zeros((len(hidden), self._widened_bias.shape[1]), np.float32)
+        np.matmul(hidden, self._output.matrix, out=widened[:, : len(self.tagset.tags)])
+        widened += self._widened_bias
         return widened
 
     def _calibrated(self, labels: Tags | Spans) -> Tags | Spans:

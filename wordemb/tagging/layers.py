@@ -5,19 +5,26 @@ Sequences lie end to end and meet at `edges`. Widths are multiples of `LANES`, a
 
 import numpy as np
 
-from wordemb.simd import LANES, is_below, lanes, lean_kernel, maximum, minimum, set_lanes, total, zero_lanes
+from wordemb.simd import LANES, is_below, lanes, lean_kernel, maximum, minimum, prefetch, set_lanes, total, zero_lanes
 
 # A shift moves each group of LANES channels by these multiples of the dilation, in turn.
 SHIFTS = (0, -1, 0, 1)
 # The maximum over time looks no farther, so that a very long sentence does not cost its length squared.
 _REACH = 100
+_TOKENS_AHEAD = 3
 
 
 @lean_kernel
 def add_window(
-    cached: np.ndarray, others: np.ndarray, slots: np.ndarray, edges: np.ndarray, bias: np.ndarray, out: np.ndarray
+    cached: np.ndarray,
+    others: np.ndarray,
+    slots: np.ndarray,
+    edges: np.ndarray,
+    step: np.float32,
+    bias: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """out[t] = bias + sum over window positions p of what the token at p gives from there.
+    """out[t] = bias + step * sum over window positions p of what the token at p gives from there.
 
     A token's row holds that for every p. It is `cached[slot]`, or for a negative slot `others[-1 - slot]`.
     """
@@ -26,12 +33,16 @@ def add_window(
     for sequence in range(len(edges) - 1):
         start, end = edges[sequence], edges[sequence + 1]
         for at in range(start, end):
+            upcoming = max(0, slots[min(at + _TOKENS_AHEAD, len(slots) - 1)])
+            for column in range(0, cached.shape[1], 2 * LANES):
+                prefetch(cached[upcoming], column)
             for column in range(0, width, LANES):
-                summed = lanes(bias, 0, column)
-                for neighbour in range(max(start, at - half), min(end, at + half + 1)):
-                    slot, place = slots[neighbour], (neighbour - at + half) * width + column
-                    summed += lanes(cached, slot, place) if slot >= 0 else lanes(others, -1 - slot, place)
-                set_lanes(out, at, column, summed)
+                set_lanes(out, at, column, lanes(bias, 0, column))
+            for neighbour in range(max(start, at - half), min(end, at + half + 1)):
+                table, slot = (cached, slots[neighbour]) if slots[neighbour] >= 0 else (others, -1 - slots[neighbour])
+                place = (neighbour - at + half) * width
+                for column in range(0, width, LANES):
+                    set_lanes(out, at, column, lanes(out, at, column) + lanes(table, slot, place + column) * step)
 
 
 @lean_kernel

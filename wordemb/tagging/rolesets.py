@@ -4,10 +4,12 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from wordemb.corpora.batch import edges_of
 from wordemb.corpora.examples import Example
 from wordemb.corpora.normalize import normalize
 
@@ -25,6 +27,7 @@ class Rolesets:
         for name in self.names:
             self._senses[_lemma(name)].append(self.numbers[name])
         self.candidates = lru_cache(1 << 15)(self._find_candidates)
+        self._invent = lru_cache(1 << 15)(self._invent_name)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Rolesets, (self.counts,)
@@ -48,13 +51,18 @@ class Rolesets:
         """For each predicate, the candidate whose row of `table` best fits its row of `hidden`."""
         if not self.names:
             return [None] * len(tokens)
-        chosen: list[str | None] = []
-        for token, state in zip(tokens, hidden):
-            if numbers := self.candidates(token):
-                chosen.append(self.names[numbers[(table[numbers] @ state).argmax() if len(numbers) > 1 else 0]])
-            else:
-                chosen.append(f"{'_'.join(self._guess_lemma(normalize(token)).split())}.{self._commonest_sense}")
-        return chosen
+        candidates = list(map(self.candidates, tokens))
+        numbers = np.fromiter(chain.from_iterable(candidates), np.int64)
+        edges = edges_of(list(map(len, candidates)))
+        owners = np.repeat(np.arange(len(tokens)), np.diff(edges))
+        ranked = numbers[np.lexsort((-np.einsum("ij,ij->i", table[numbers], hidden[owners]), owners))].tolist()
+        return [
+            self.names[ranked[first]] if some else self._invent(token)
+            for token, some, first in zip(tokens, candidates, edges.tolist())
+        ]
+
+    def _invent_name(self, token: str) -> str:
+        return f"{'_'.join(self._guess_lemma(normalize(token)).split())}.{self._commonest_sense}"
 
     def _guess_lemma(self, word: str) -> str:
         """Change the word as the training words with the most similar ending change, if possible to a known lemma."""

@@ -13,6 +13,7 @@ from wordemb.tagging.features import Features, fold_case
 from wordemb.tagging.packing import Copies, Mentions, cut_batches, document_edges, find_mentions
 from wordemb.tagging.settings import FEATURE_DIM, Architecture, Stack
 from wordemb.tagging.word_cache import WordCache
+from wordemb.vectors.search import lengths
 
 Weights = Mapping[str, np.ndarray]
 
@@ -27,8 +28,8 @@ class Linear:
         self.matrix = weights[f"{name}.weight"].reshape(outputs, inputs).T.copy()
         self.bias = weights[f"{name}.bias"].reshape(outputs) if bias else np.zeros(outputs, np.float32)
 
-    def __call__(self, values: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-        result = np.matmul(values, self.matrix, out=out)
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        result = values @ self.matrix
         result += self.bias
         return result
 
@@ -97,8 +98,14 @@ class Encoder:
     def _open_cache(self) -> WordCache:
         """Not made before it is needed, by when the tagger has shared out the memory."""
         with self._lock:
-            self._cache = self._cache or WordCache(self._inputs, self._first_layer, self.cache_bytes)
+            self._cache = self._cache or WordCache(self._inputs, self._longest(), self._first_layer, self.cache_bytes)
             return self._cache
+
+    def _longest(self) -> float:
+        """No token's input is longer."""
+        learned = np.maximum.reduceat(lengths(self._feature_table), self.features.unknown_rows).sum()
+        adjusted = lengths(self._adjustments).max() if self.architecture.tuned else 0
+        return float(np.hypot(learned, self.features.longest + adjusted))
 
     def encode(self, tokens: Tokens) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """A few sentences at a time: where their tokens start, their own edges, and their hidden states."""
@@ -110,7 +117,7 @@ class Encoder:
             edges, ids = tokens.edges[first : last + 1] - start, tokens.ids[start : tokens.edges[last]]
             slots, other_rows = cache.tabulate_rest(word_slots[ids], new_inputs)
             values = np.empty((len(ids), stack.width + stack.pooled), np.float32)
-            layers.add_window(cache.rows, other_rows, slots, edges, self._bias, values)
+            layers.add_window(cache.rows, other_rows, slots, edges, cache.step, self._bias, values)
             if gazetteer.width:
                 values += gazetteer.mark(tokens.words, ids, edges) @ self._lists
             hidden = np.empty((len(ids), stack.width), np.float32)

@@ -6,20 +6,25 @@ from itertools import repeat
 
 import numpy as np
 
-from wordemb.simd import aligned_zeros
+from wordemb.vectors.search import lengths
 
 _ON_PROBATION = 200_000
+_WORDS_AT_ONCE = 512
 
 
 class WordCache:
     """`inputs` gives the rows that `weights` multiplies. A row never changes once it is here, so reads need no lock.
 
+    Rows are 16-bit multiples of `step`, which no input up to the length `longest` can overflow.
     Until a quarter of the rows are taken every word gets one; after that, those that a second batch asks for.
     """
 
-    def __init__(self, inputs: Callable[[Sequence[str]], np.ndarray], weights: np.ndarray, size_in_bytes: int) -> None:
-        self._inputs, self._weights = inputs, weights
-        self.rows = aligned_zeros(size_in_bytes // weights[0].nbytes, weights.shape[1])
+    def __init__(
+        self, inputs: Callable[[Sequence[str]], np.ndarray], longest: float, weights: np.ndarray, size_in_bytes: int
+    ) -> None:
+        self.step = np.float32(max(longest * lengths(weights.T).max(), 1e-6) / 32_000)
+        self._inputs, self._weights = inputs, weights / self.step
+        self.rows = np.zeros((size_in_bytes // (2 * weights.shape[1]), weights.shape[1]), np.int16)
         self._slots: dict[str, int] = {}
         self._seen_once: set[str] = set()
         self._taken = 0
@@ -35,7 +40,9 @@ class WordCache:
         with self._lock:
             first, admitted = self._taken, self._admit(new)
             last = self._taken = first + len(admitted)
-        np.matmul(inputs[admitted], self._weights, out=self.rows[first:last])
+        for start in range(0, len(admitted), _WORDS_AT_ONCE):
+            some = admitted[start : start + _WORDS_AT_ONCE]
+            self.rows[first + start : first + start + len(some)] = self._tabulate(inputs[some])
         self._slots.update(zip([new[number] for number in admitted], range(first, last)))
         slots[missing] = -1 - np.arange(len(missing))
         slots[missing[admitted]] = np.arange(first, last)
@@ -49,7 +56,11 @@ class WordCache:
         wanted, places = np.unique(-1 - slots[outside], return_inverse=True)
         slots = slots.copy()
         slots[outside] = -1 - places
-        return slots, inputs[wanted] @ self._weights
+        return slots, self._tabulate(inputs[wanted])
+
+    def _tabulate(self, inputs: np.ndarray) -> np.ndarray:
+        products = inputs @ self._weights
+        return np.rint(products, out=products).astype(np.int16)
 
     def _admit(self, words: list[str]) -> list[int]:
         if not (room := len(self.rows) - self._taken):

@@ -21,9 +21,11 @@ HALF_TRUSTED = 20
 _COLUMNS = 16
 
 
-def blend_with_subwords(vectors: np.ndarray, words: Sequence[str], counts: np.ndarray, threads: int) -> Subwords | None:
+def blend_with_subwords(
+    vectors: np.ndarray, words: Sequence[str], counts: np.ndarray, threads: int, max_ngrams: int = MAX_NGRAMS
+) -> Subwords | None:
     """Fit the n-grams, then make each vector, in place, trust * vector + what its n-grams predict."""
-    keys, features = _ngram_features(words)
+    keys, features = _ngram_features(words, max_ngrams)
     if not len(keys):
         return None
     trust = (counts / (counts + HALF_TRUSTED)).astype(np.float32)[:, None]
@@ -39,14 +41,14 @@ def blend_with_subwords(vectors: np.ndarray, words: Sequence[str], counts: np.nd
     return Subwords(keys, table)
 
 
-def _ngram_features(words: Sequence[str]) -> tuple[np.ndarray, sparse.csr_array]:
+def _ngram_features(words: Sequence[str], limit: int) -> tuple[np.ndarray, sparse.csr_array]:
     """The keys of the n-grams that several words share, and x, scaled as `Subwords.embed` scales it."""
     keys, owners = hash_ngrams(words)
     order = np.argsort(keys)
     keys = keys[order]
     starts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
     sizes = np.diff(starts, append=len(keys))
-    floor = np.sort(sizes)[-MAX_NGRAMS - 1] + 1 if len(sizes) > MAX_NGRAMS else 0
+    floor = np.sort(sizes)[-limit - 1] + 1 if len(sizes) > limit else 0
     shared = sizes >= max(MIN_WORDS_PER_NGRAM, floor)
     scales = np.bincount(owners, minlength=len(words)).clip(min=1).astype(np.float32) ** -0.5
     rows = owners[order[np.repeat(shared, sizes)]]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from wordemb.quantize import quantize
 from wordemb.simd import as_rows, dot_bytes, kernel
 from wordemb.vectors.search import lengths, unit
 
@@ -31,9 +32,8 @@ class Sketch:
 
 
 def _quantize(vectors: np.ndarray, levels: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Whole numbers and scales whose products are nearly `vectors`, and the lengths of what is left over."""
-    scales = np.maximum(np.abs(vectors).max(axis=-1), 1e-20) / levels
-    codes = np.rint(vectors / scales[..., None])
+    """With the lengths of what is left over."""
+    codes, scales = quantize(vectors, levels)
     return codes, scales, lengths(vectors - codes * scales[..., None])
 
 

@@ -18,6 +18,7 @@ from wordemb.model_folder import (
     write_json,
     write_manifest,
 )
+from wordemb.quantize import unpack
 from wordemb.vectors.subwords import Subwords
 from wordemb.vectors.table import SENNA, Vectors
 
@@ -77,7 +78,7 @@ def read_vectors(folder: Path, record: dict[str, Any]) -> Vectors:
     with explain_damage(folder):
         if record["normalization"] not in (None, SENNA, NORMALIZATION):
             raise InputError(f"unknown text normalisation {record['normalization']!r}; please upgrade", folder)
-        arrays = map_arrays(folder / "vectors.safetensors")
+        arrays = unpack(map_arrays(folder / "vectors.safetensors"))
         return Vectors(
             read_json(folder / "words.json"),
             arrays["vectors"],
