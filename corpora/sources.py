@@ -5,7 +5,7 @@ import os
 import re
 import zlib
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -27,13 +27,14 @@ class Source:
     """`read(skip)` yields the documents after the first `skip`.
 
     `fingerprint` tells one content from another without reading it all. It is None for pipes and iterables.
-    `text_bytes` is a rough size of the text, where one is known.
+    `text_bytes` is a rough size of the text, where one is known. `opening` is an iterable's first documents.
     """
 
     name: str
     read: Callable[[int], Generator[Document, None, None]]
     fingerprint: str | None
     text_bytes: int | None = None
+    opening: Sequence[Document] = field(default=(), compare=False, repr=False)
 
     @property
     def remote(self) -> bool:
@@ -56,8 +57,10 @@ def find_sources(corpus: Corpus, *, encoding: str = "utf-8", threads: int = 1) -
     # One sure name is enough, so that a misspelt one is reported and not trained on as text.
     if isinstance(corpus, Names) or any(map(_is_name, first)):
         names = [*first, *items] if isinstance(corpus, Sequence) else sorted([*first, *items])
-    sources = [source for name in names for source in _expand(name, encoding, threads)]
-    return sources or [Source("<iterable>", partial(_read_iterable, chain(first, items)), None)]
+    if sources := [source for name in names for source in _expand(name, encoding, threads)]:
+        return sources
+    opening = list(_read_iterable(first, 0))
+    return [Source("<iterable>", partial(_read_iterable, chain(opening, items)), None, opening=opening)]
 
 
 def _is_name(item: object) -> bool:
