@@ -7,7 +7,7 @@ file of vocabulary ids. Each step can be killed and run again, and holds a few s
 import json
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -79,22 +79,7 @@ class TokenStore:
         self._save_state(filled=True)
 
     def count_words(self, capacity: int) -> Counter[str]:
-        """Exact counts of the commonest words. The rarest are left out if there are more than `capacity`."""
-        counts: dict[str, int] = {}
-        pruned = False
-        for words, numbers in map(self._read_counts, range(len(self._state["lengths"]))):
-            for word, number in zip(words, numbers):
-                counts[word] = counts.get(word, 0) + number
-            if len(counts) > capacity:
-                floor = np.median(np.fromiter(counts.values(), np.int64))
-                counts, pruned = {word: count for word, count in counts.items() if count > floor}, True
-        if pruned:
-            counts = dict.fromkeys(counts, 0)
-            for words, numbers in map(self._read_counts, range(len(self._state["lengths"]))):
-                for word, number in zip(words, numbers):
-                    if word in counts:
-                        counts[word] += number
-        return Counter({word: count for word, count in counts.items() if count and len(word) <= MAX_WORD_LENGTH})
+        return add_counts(lambda: map(self._read_counts, range(len(self._state["lengths"]))), capacity)
 
     def encode(self, vocabulary: Sequence[str]) -> None:
         """Replace the segments by one file of indices into `vocabulary`, `UNKNOWN` and `BOUNDARY`."""
@@ -137,6 +122,25 @@ class TokenStore:
         self._state.update(changes)
         with atomic_file(self._state_file) as file:
             file.write(json.dumps(self._state).encode())
+
+
+def add_counts(parts: Callable[[], Iterable[tuple[list[str], list[int]]]], capacity: int) -> Counter[str]:
+    """Exact counts of the commonest words. If there are more than `capacity`, the rarest are left out."""
+    counts: dict[str, int] = {}
+    pruned = False
+    for words, numbers in parts():
+        for word, number in zip(words, numbers):
+            counts[word] = counts.get(word, 0) + number
+        if len(counts) > capacity:
+            floor = np.median(np.fromiter(counts.values(), np.int64))
+            counts, pruned = {word: count for word, count in counts.items() if count > floor}, True
+    if pruned:
+        counts = dict.fromkeys(counts, 0)
+        for words, numbers in parts():
+            for word, number in zip(words, numbers):
+                if word in counts:
+                    counts[word] += number
+    return Counter({word: count for word, count in counts.items() if count and len(word) <= MAX_WORD_LENGTH})
 
 
 def _tokenize(batch: Batch) -> tuple[Segment, Cursor]:

@@ -15,6 +15,7 @@ HOW_TO_RESUME = "interrupted; the same command with --resume goes on from here"
 _CONTENTS = {
     "corpus": "read another corpus",
     "data": "read other labelled data",
+    "ranks": "had another number of ranks",
     **{name: f"had another --{name}" for name in ("init", "embeddings", "gazetteer", "unlabelled")},
 }
 
@@ -28,7 +29,8 @@ class Run:
         self._checkpoint = self.folder / CHECKPOINT
         record = self.folder / "run.json"
         if resume and record.exists():
-            _check_same(read_json(record), json.loads(json.dumps(identity)))
+            if difference := find_difference(read_json(record), identity):
+                raise InputError(f"cannot resume: the unfinished run {difference}")
             return
         workshop.clear()
         write_json(record, identity)
@@ -42,9 +44,10 @@ class Run:
             self.workshop.keep = True
 
 
-def _check_same(before: dict[str, Any], now: dict[str, Any]) -> None:
-    for name, value in now.items():
+def find_difference(before: dict[str, Any], now: dict[str, Any]) -> str | None:
+    """How a run whose identity was read from JSON differs from this one, as in "had --dim 50"."""
+    for name, value in json.loads(json.dumps(now)).items():
         if before.get(name) != value:
             option, earlier = "--" + name.replace("_", "-"), before.get(name)
-            difference = f"had no {option}" if earlier is None else _CONTENTS.get(name, f"had {option} {earlier}")
-            raise InputError(f"cannot resume: the unfinished run {difference}")
+            return f"had no {option}" if earlier is None else _CONTENTS.get(name, f"had {option} {earlier}")
+    return None

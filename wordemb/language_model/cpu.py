@@ -19,6 +19,7 @@ class CpuTrainer:
 
     def __init__(self, weights: Weights, stream: Stream, settings: Settings, threads: int) -> None:
         self._weights, self._stream, self._recipe, self._threads = weights, stream, settings.recipe, threads
+        self.steps = stream.steps
         self._kernel = import_module(f"wordemb.language_model.{settings.scorer}")
         tables = {name: Table(as_rows(weights[name]), weights[f"{name}_squares"]) for name in matrix_names(weights)}
         self._tables = self._kernel.Weights(**tables)
@@ -38,6 +39,8 @@ class CpuTrainer:
 
     def weights(self) -> Weights:
         return self._weights
+
+    live_weights = weights
 
     def run_kernel(self, windows: Windows, remaining: float) -> int:
         recipe, noise = self._recipe, self._stream.noise

@@ -38,6 +38,7 @@ class TorchTrainer:
         recipe = settings.recipe
         windows = min(MAX_WINDOWS_PER_UPDATE, stream.windows_per_step * stream.steps / MIN_UPDATES)
         self._groups = max(1, int(windows) // recipe.batch)
+        self.steps = stream.steps
         self.steps_per_job = max(1, min(stream.blocks, round(32 * windows / stream.windows_per_step)))
         # What an update reads, in buffers that stay where a CUDA graph recorded them.
         self._words, self._documents = torch.zeros(
@@ -72,6 +73,9 @@ class TorchTrainer:
 
     def weights(self) -> Weights:
         return {name: tensor.cpu().numpy() for name, tensor in self._tensors.items()}
+
+    def live_weights(self) -> Tensors:
+        return self._tensors
 
     def update(self, words: Tensor, documents: Tensor, corruptions: Tensor, remaining: Tensor) -> None:
         """One step of row-wise Adagrad on the rows that these groups of windows touch."""

@@ -32,7 +32,8 @@ class Windows(NamedTuple):
 
 
 class Stream:
-    def __init__(self, store: TokenStore, counts: np.ndarray, settings: Settings) -> None:
+    def __init__(self, store: TokenStore, counts: np.ndarray, settings: Settings, share: float = 1) -> None:
+        """`counts` are of the whole corpus, of which `store` holds this `share`."""
         self._store, self._settings = store, settings
         self._block = min(_BLOCK, max(1024, len(store) // _HELD_OUT_BLOCKS))
         self.blocks = max(1, round(len(store) / self._block))
@@ -42,7 +43,7 @@ class Stream:
         # A word of frequency f is kept with probability sqrt(sample / f), as in word2vec.
         kept = np.minimum(1, np.sqrt((settings.sample or 1) * counts.sum() / counts.clip(min=1)))
         self._thresholds = np.concatenate([np.zeros(-UNKNOWN), kept * _CERTAIN]).astype(np.int32)
-        self.windows_per_step = float(counts @ kept) / self.blocks
+        self.windows_per_step = share * float(counts @ kept) / self.blocks
 
         # Corruptions are drawn evenly from this table, which a word fills in proportion to a power of its count.
         shares = np.cumsum(counts**_NOISE_POWER)

@@ -1,5 +1,7 @@
 """The language model's weights as named arrays, which is how they pass between devices and files."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from wordemb.language_model.settings import Settings
@@ -42,5 +44,5 @@ def initial_weights(settings: Settings, words: int) -> Weights:
     return weights
 
 
-def matrix_names(weights: Weights) -> list[str]:
+def matrix_names(weights: Iterable[str]) -> list[str]:
     return [name for name in weights if not name.endswith("_squares")]

@@ -9,6 +9,7 @@ import pytest
 import wordemb
 from wordemb import InputError
 from wordemb.language_model import gpu, train
+from wordemb.language_model.cpu import CpuTrainer
 from wordemb.runs import Run
 
 OPTIONS = {"dim": 16, "threads": 1, "quiet": True, "device": "cpu"}
@@ -36,6 +37,42 @@ def test_torch_trainer_with_colliding_rows(topic_lines, monkeypatch, device, sco
     assert vectors.training["held_out_ranking"] > 70
     assert share_of_neighbors_on_topic(vectors) > 0.95
     assert len(wordemb.train_embeddings(["too short to hold any out"], scorer=scorer, **OPTIONS)) == 6
+
+
+@pytest.mark.parametrize("scorer", ["bilinear", "mlp"])
+@pytest.mark.parametrize("paths", [("kernel", "torch"), ("torch", "kernel")], ids="-to-".join)
+def test_checkpoints_and_models_move_between_trainers(topic_lines, tmp_path, monkeypatch, device, scorer, paths):
+    monkeypatch.setattr(gpu, "MIN_UPDATES", 50)
+    starts = []
+
+    def train_on(path, *output, **options):
+        def make_trainer(weights, *parts):
+            starts.append({name: array.copy() for name, array in weights.items()})
+            return (
+                CpuTrainer(weights, *parts[:-1]) if path == "kernel" else gpu.TorchTrainer(weights, *parts[:-1], device)
+            )
+
+        monkeypatch.setattr(train, "_make_trainer", make_trainer)
+        return wordemb.train_embeddings(topic_lines, *output, scorer=scorer, hidden=21, **OPTIONS | options)
+
+    def save_and_stop_halfway(run, arrays, step):
+        if 2 * step >= arrays["steps"][0]:
+            saved.update({name: array.copy() for name, array in arrays.items()})
+            save(run, arrays, step)
+            raise KeyboardInterrupt
+
+    save, saved = Run.save, {}
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Run, "save", save_and_stop_halfway)
+        train_on(paths[0], tmp_path / "model", epochs=10, subwords=False, checkpoint_every=0)
+    finished = train_on(paths[1], tmp_path / "model", epochs=10, subwords=False, resume=True)
+    assert share_of_neighbors_on_topic(finished) > 0.9
+    train_on(paths[0], epochs=1, init=tmp_path / "model")
+    fresh, resumed, inherited = starts
+    for name in fresh:
+        assert not np.array_equal(fresh[name], saved[name])
+        np.testing.assert_array_equal(resumed[name], saved[name])
+        np.testing.assert_array_equal(inherited[name], finished.network[name])
 
 
 def test_windows_stay_inside_documents(topic_lines):
