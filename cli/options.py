@@ -7,6 +7,7 @@ from typing import Any
 
 from wordemb.devices import DEVICES
 from wordemb.errors import InputError
+from wordemb.locate import BUILT_IN
 
 Commands = Any  # argparse has no public name for what `add_subparsers` returns
 Run = Callable[[argparse.Namespace], int | None]
@@ -40,9 +41,22 @@ def add_column_options(parser: argparse.ArgumentParser, *, labels: bool = True) 
 
 
 def add_tagger_options(parser: argparse.ArgumentParser, meaning: str) -> None:
-    parser.add_argument("-m", "--model", action="append", required=True, help=meaning)
+    parser.add_argument(
+        "-m", "--model", action=_Models, default=[BUILT_IN], help=f"{meaning} (default: the built-in English)"
+    )
     parser.add_argument("--tasks", type=lambda tasks: tasks.split(","), metavar="pos,ner", help="only these")
-    parser.add_argument("--device", choices=("auto", "cpu"), help="models are run on the CPU")
+    add_query_device(parser)
+
+
+def add_query_device(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", choices=DEVICES, default="auto", help="default: the CPU")
+
+
+class _Models(argparse.Action):
+    """As `append`, but the default is replaced."""
+
+    def __call__(self, parser: object, options: argparse.Namespace, model: Any, flag: str | None = None) -> None:
+        options.model = [model] if options.model is self.default else [*options.model, model]
 
 
 def keywords(options: argparse.Namespace) -> dict[str, Any]:

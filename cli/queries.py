@@ -9,8 +9,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import wordemb
-from wordemb.cli.options import Commands, Run, add_command, limit_threads, protect_inputs
+from wordemb.cli.options import Commands, Run, add_command, add_query_device, limit_threads, protect_inputs
 from wordemb.errors import InputError, UnknownWordError, check_range
+from wordemb.locate import BUILT_IN
 
 if TYPE_CHECKING:
     from wordemb.vectors.table import Neighbors, Vectors
@@ -22,7 +23,12 @@ def add_commands(commands: Commands) -> None:
     def add_query(name: str, run: Run, count: str | int, metavar: str, meaning: str) -> argparse.ArgumentParser:
         parser = add_command(commands, name, run)
         parser.add_argument("words", nargs=count, metavar=metavar, help=meaning)
-        parser.add_argument("-m", "--model", required=True, help="a model, a vector file or a SENNA folder")
+        parser.add_argument(
+            "-m",
+            "--model",
+            default=BUILT_IN,
+            help="a model, a vector file or a SENNA folder (default: the built-in English)",
+        )
         parser.add_argument("-n", type=int, default=10, help="how many neighbours (default: 10)")
         return parser
 
@@ -31,6 +37,7 @@ def add_commands(commands: Commands) -> None:
         add_query("analogy", analogy, 3, "WORD", "A B C"),
     ):
         parser.add_argument("--json", action="store_true")
+        add_query_device(parser)
     parser = add_query("plot", plot, "+", "WORD", "each gets a colour")
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help=".png, .svg, .pdf or .html")
 
@@ -106,8 +113,8 @@ def _answer(vectors: "Vectors", queries: dict[str, Terms], options: argparse.Nam
             known[query] = terms
         except UnknownWordError as error:
             print(f"wordemb: {error}", file=sys.stderr)
-    if len(known) > 8:
-        answers = dict(zip(known, vectors.most_similar_batch(known.values(), options.n)))
+    if len(known) > 8 or options.device == "cuda":
+        answers = dict(zip(known, vectors.most_similar_batch(known.values(), options.n, device=options.device)))
     else:
         answers = {query: vectors.most_similar(terms, topn=options.n) for query, terms in known.items()}
     if options.json and answers:

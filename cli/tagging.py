@@ -45,7 +45,7 @@ def tag(options: argparse.Namespace) -> None:
     watched = options.text and options.output is None and sys.stdout.isatty()
     names = ("text", "scheme", "predicates", "confidence", "word_column", "encoding", "threads")
     tag_files(
-        wordemb.load_tagger(*options.model, tasks=options.tasks),
+        wordemb.load_tagger(*options.model, tasks=options.tasks, device=options.device),
         options.files,
         output,
         format=options.format or (TERMINAL if watched else "conll"),

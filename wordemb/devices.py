@@ -1,4 +1,4 @@
-"""Where training runs."""
+"""Where training, tagging and searching run."""
 
 import sys
 from collections.abc import Iterator
@@ -24,6 +24,11 @@ def choose_device(device: str) -> str:
         cause = "no GPU was found" if torch.version.cuda else "this build of torch has no CUDA"
         raise InputError(f"--device cuda: {cause}; use --device cpu")
     return "cpu"
+
+
+def choose_query_device(device: str) -> str:
+    """For tagging and searching, `auto` is the CPU: most jobs are done before torch and a GPU would have started."""
+    return choose_device("cpu" if device == "auto" else device)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Where a model is: in a folder, or on the Hugging Face Hub."""
+"""Where a model is: in a folder, in the package, or on the Hugging Face Hub."""
 
 import os
 import re
@@ -6,14 +6,16 @@ from functools import cache
 from pathlib import Path
 
 from wordemb.errors import InputError
-from wordemb.model_folder import OWN_FILES
 
+BUILT_IN = "builtin:en"
 _MODEL_ID = re.compile(r"(hf:)?((\w[\w.-]*)/\w[\w.-]*)(?:@(.+))?")
 _VECTOR_FILE = re.compile(r"\.(txt|vec|bin|gz|bz2|xz|zst)$")
 
 
 def locate(location: str | os.PathLike[str]) -> Path:
     """A path as it is, or the cached copy of `[hf:]OWNER/NAME[@REVISION]`. What may be a mistyped path stays one."""
+    if location == BUILT_IN:
+        return Path(__file__).parent / "english"
     named = _MODEL_ID.fullmatch(location) if isinstance(location, str) else None
     if named and (named[1] or not (Path(named[3]).exists() or _VECTOR_FILE.search(named[2]))):
         return _download(named[2], named[4])
@@ -23,6 +25,8 @@ def locate(location: str | os.PathLike[str]) -> Path:
 @cache
 def _download(model_id: str, revision: str | None) -> Path:
     from huggingface_hub import errors, snapshot_download, utils
+
+    from wordemb.model_folder import OWN_FILES
 
     try:
         return Path(snapshot_download(model_id, revision=revision, allow_patterns=sorted(OWN_FILES)))

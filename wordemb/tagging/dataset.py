@@ -14,6 +14,7 @@ from wordemb.tagging.network import Inputs
 from wordemb.tagging.operations import to_tensor
 from wordemb.tagging.packing import Copies, copy_per_predicate, cut_batches, document_edges, find_mentions, ranges
 from wordemb.tagging.rolesets import Rolesets
+from wordemb.tagging.sequences import Sequences
 from wordemb.tagging.tagset import TagSet
 
 # A small set takes smaller batches, so that an epoch still has this many.
@@ -86,6 +87,9 @@ class Dataset:
         self.batch = min(batch, int(sizes.sum()) // _MIN_BATCHES + 1)
         self._units = _cut_long(document_edges(len(sizes), tokens.documents if mentions else None), sizes, self.batch)
         self.unit_sizes = np.add.reduceat(sizes, self._units[:-1])
+        # The CPU's work follows a batch's positions, but a GPU takes a step for each token of its longest sentence.
+        self.buckets = not Sequences(tokens.edges, self._rows.device).on_host
+        self.longest_sentences = np.maximum.reduceat(self._lengths, self._units[:-1])
 
     def sentences(self, units: np.ndarray) -> np.ndarray:
         return ranges(self._units[units], self._units[units + 1] - self._units[units])[0]
@@ -101,7 +105,7 @@ class Dataset:
             mentions = find_mentions(self._folded[ids], edges, self._units.searchsorted(sentences, "right"))
         marks, on_device = self._features.gazetteer.mark(self.tokens.words, ids, edges), to_tensor(ids, self._rows)
         pretrained, rows = self._pretrained.index_select(0, on_device), self._rows.index_select(0, on_device)
-        return Inputs(pretrained, rows, to_tensor(marks, rows), edges, mentions)
+        return Inputs(pretrained, rows, to_tensor(marks, rows), Sequences(edges, rows.device), mentions)
 
 
 def _cut_long(units: np.ndarray, sizes: np.ndarray, batch: int) -> np.ndarray:

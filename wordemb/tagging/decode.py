@@ -26,7 +26,7 @@ class Decoder:
 
     def label(self, emissions: np.ndarray, edges: np.ndarray, confidence: bool) -> Tags | Spans:
         """`emissions` are widened, and may be overwritten."""
-        path = viterbi(emissions.copy() if confidence else emissions, self._steps, edges)
+        path = self._best_path(emissions, edges, keep=confidence)
         return self._labels(path, emissions, edges, confidence)
 
     def label_roles(self, emissions: np.ndarray, copies: Copies, confidence: bool) -> Tags | Spans:
@@ -34,13 +34,19 @@ class Decoder:
         verb, edges = self._tagset.numbers[f"B-{VERB}"], copies.edges
         emissions[:, verb] = emissions[copies.anchors] = FORBIDDEN
         emissions[copies.anchors, verb] = 0
-        path = viterbi(emissions.copy(), self._steps, edges)
+        path = self._best_path(emissions, edges, keep=True)
         core = self._tagset.opens_core_role[path]
         roles = np.sort(copies.owners[core] << 16 | path[core])
         for copy in set((roles[1:][roles[1:] == roles[:-1]] >> 16).tolist()):
-            start, end = edges[copy : copy + 2]
-            path[start:end] = self._without_repeats(emissions[start:end], path[start:end])
+            start, end = edges[copy : copy + 2].tolist()
+            path[start:end] = self._without_repeats(self._on_host(emissions[start:end]), path[start:end])
         return self._labels(path, emissions, edges, confidence)
+
+    def _best_path(self, emissions: np.ndarray, edges: np.ndarray, *, keep: bool) -> np.ndarray:
+        return viterbi(emissions.copy() if keep else emissions, self._steps, edges)
+
+    def _on_host(self, emissions: np.ndarray) -> np.ndarray:
+        return emissions
 
     def _without_repeats(self, emissions: np.ndarray, path: np.ndarray) -> np.ndarray:
         """Best-first search. Given a role's two spans, it may open only before the second, or only from there on."""
@@ -71,7 +77,9 @@ class Decoder:
 
     def _labels(self, path: np.ndarray, emissions: np.ndarray, edges: np.ndarray, confidence: bool) -> Tags | Spans:
         labels = self._tagset.decode(path, edges)
-        return labels._replace(confidences=self._probabilities(labels, path, emissions)) if confidence else labels
+        if not confidence:
+            return labels
+        return labels._replace(confidences=self._probabilities(labels, path, self._on_host(emissions)))
 
     def _probabilities(self, labels: Tags | Spans, path: np.ndarray, emissions: np.ndarray) -> np.ndarray:
         """Of each tag, or of each span: its first tag, each step on from there, and its ending where it does."""

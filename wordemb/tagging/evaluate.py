@@ -30,7 +30,7 @@ def tally(
     examples = {task: found[task].examples for task in _comparable(found, known_labels)}
 
     heads = {task: tagger.heads[task] for task in examples}
-    labels = predict(heads, examples, detect=predicates == "detect")
+    labels = predict(heads, examples, detect=predicates == "detect", device=tagger.device)
     words = list({token for example in next(iter(examples.values())) for token in example.tokens})
     return {
         task: score(task, examples[task], labels[task].by_sentence(), set(compress(words, head.knows(words))))
@@ -39,13 +39,18 @@ def tally(
 
 
 def predict(
-    heads: Mapping[str, Head], examples: Mapping[str, list[Example]], *, detect: bool = False, confidence: bool = False
+    heads: Mapping[str, Head],
+    examples: Mapping[str, list[Example]],
+    *,
+    detect: bool = False,
+    confidence: bool = False,
+    device: str = "cpu",
 ) -> Labels:
     """The heads' labels for sentences that are the same in every task's examples."""
     given = None
     if "srl" in examples and not detect:
         given = [[frame.predicate for frame in example.labels] for example in examples["srl"]]
-    return Tagger(heads).annotate(tokens_of(next(iter(examples.values()))), given, confidence)
+    return Tagger(heads, device).annotate(tokens_of(next(iter(examples.values()))), given, confidence)
 
 
 def _comparable(found: dict[str, Labelled], known_labels: dict[str, list[str]]) -> list[str]:

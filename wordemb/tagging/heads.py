@@ -15,7 +15,7 @@ from wordemb.tagging.decode import Decoder, log_odds
 from wordemb.tagging.lattice import widen
 from wordemb.tagging.packing import Copies, copy_per_predicate, cut_batches
 from wordemb.tagging.rolesets import Rolesets
-from wordemb.tagging.runtime import POSITIONS_AT_ONCE, Encoder, Layer, Linear, Weights, normalize
+from wordemb.tagging.runtime import Encoder, Layer, Linear, Weights, normalize
 from wordemb.tagging.settings import MAX_DISTANCE
 from wordemb.tagging.tagset import TagSet
 
@@ -89,18 +89,19 @@ class RoleHead(Head):
         """The frame of the predicate at each of `places`, whose `words` these are, and its spans' confidences."""
         if not len(places):
             return
-        tokens, lengths = self._token(hidden), np.diff(edges)[edges.searchsorted(places, "right") - 1]
-        for batch in cut_batches(lengths, POSITIONS_AT_ONCE):
+        lengths = np.diff(edges)[edges.searchsorted(places, "right") - 1]
+        for batch in cut_batches(lengths, self.encoder.positions_at_once):
             copies = copy_per_predicate(edges, places[batch])
-            emissions, states = self.emissions(hidden, tokens, copies)
+            emissions, states = self.emissions(hidden, copies)
             spans = cast(Spans, self._calibrated(self._decoder.label_roles(emissions, copies, confidence)))
             rolesets = self.rolesets.choose(words[batch], states, self._rolesets)
             frames = list(map(Frame, (copies.anchors - copies.edges[:-1]).tolist(), spans.by_sentence(), rolesets))
             yield from zip(frames, spans.confidences_by_sentence() or repeat(None))
 
-    def emissions(self, hidden: np.ndarray, tokens: np.ndarray, copies: Copies) -> tuple[np.ndarray, np.ndarray]:
+    def emissions(self, hidden: np.ndarray, copies: Copies) -> tuple[np.ndarray, np.ndarray]:
         """For each position of the copies; and each predicate's state."""
-        state = tokens[copies.tokens]
+        first = copies.tokens.min()
+        state = self._token(hidden[first : copies.tokens.max() + 1])[copies.tokens - first]
         layers.add_rows(self._distances, copies.distance_rows().reshape(-1, 1), state)
         layers.add_rows(self._predicate(hidden[copies.predicates]), copies.owners.reshape(-1, 1), state)
         if self._after_maximum is not None:

@@ -19,8 +19,9 @@ from torch.nn.functional import embedding_bag, layer_norm
 from wordemb.tagging.features import Features
 from wordemb.tagging.lattice import FORBIDDEN
 from wordemb.tagging.layers import find_winners
-from wordemb.tagging.operations import Unfold, activate, drop, shift, to_tensor
-from wordemb.tagging.packing import Copies, Mentions, neighbours
+from wordemb.tagging.operations import Unfold, activate, drop, mixed_precision, shift, to_tensor
+from wordemb.tagging.packing import Copies, Mentions
+from wordemb.tagging.sequences import Sequences
 from wordemb.tagging.settings import FEATURE_DIM, MAX_DISTANCE, Architecture, Recipe, Stack
 from wordemb.tagging.tagset import TagSet
 
@@ -34,7 +35,7 @@ class Inputs(NamedTuple):
     pretrained: Tensor
     rows: Tensor
     marks: Tensor
-    edges: np.ndarray
+    sequences: Sequences
     mentions: Mentions | None
 
 
@@ -75,20 +76,24 @@ class Encoder(nn.Module):
 
     def forward(self, inputs: Inputs) -> Tensor:
         """Hidden states (tokens, width)."""
+        with mixed_precision(inputs.pretrained):
+            return self._encode(inputs)
+
+    def _encode(self, inputs: Inputs) -> Tensor:
         recipe, half, dropping = self.recipe, self.shape.window // 2, self.training
         learned, pretrained = self.lookup(inputs.pretrained, inputs.rows, recipe)
-        window = to_tensor(neighbours(inputs.edges, range(-half, half + 1)), learned)
+        window = inputs.sequences.neighbours(range(-half, half + 1))
         values = self.feature_window(Unfold.apply(drop(learned, recipe.input_dropout * dropping), window))
         if self.pretrained_window is not None:
             unfolded = Unfold.apply(drop(pretrained, recipe.input_dropout * dropping), window)
             values = torch.addmm(values, unfolded, self.pretrained_window.weight.T)
         if self.list_table is not None:
             values = torch.addmm(values, inputs.marks, self.list_table)
-        hidden = drop(activate(values, inputs.edges, self.shape.sentence.width), recipe.hidden_dropout * dropping)
+        hidden = drop(activate(values, inputs.sequences, self.shape.sentence.width), recipe.hidden_dropout * dropping)
         if self.mention is not None and inputs.mentions is not None:
             hidden = self._add_mentions(hidden, self.mention, *(to_tensor(part, hidden) for part in inputs.mentions))
         for layer in self.layers:
-            hidden = layer(hidden, inputs.edges)
+            hidden = layer(hidden, inputs.sequences)
         return hidden
 
     def _add_mentions(self, hidden: Tensor, linear: nn.Linear, tokens: Tensor, groups: Tensor, sizes: Tensor) -> Tensor:
@@ -98,7 +103,7 @@ class Encoder(nn.Module):
         if self.training:
             kept = torch.rand(len(sizes), 1, device=sizes.device) >= _MENTION_DROPOUT
             update = drop(update, self.recipe.layer_dropout) * kept[groups]
-        return hidden.index_add(0, tokens, update)
+        return hidden.index_add(0, tokens, update.float())
 
 
 class Layer(nn.Module):
@@ -108,16 +113,16 @@ class Layer(nn.Module):
         self.linear = _gated_linear(stack.width, stack)
         self.predicate = nn.Linear(stack.width, stack.width + stack.pooled, bias=False) if sees_predicate else None
 
-    def forward(self, hidden: Tensor, edges: np.ndarray, copies: Copies | None = None) -> Tensor:
+    def forward(self, hidden: Tensor, sequences: Sequences, copies: Copies | None = None) -> Tensor:
         normalized = _norm(hidden)
-        shifted = shift(normalized, edges, self.dilation)
+        shifted = shift(normalized, sequences, self.dilation)
         if self.predicate is None or copies is None:
             values = self.linear(shifted)
         else:
             anchors = _norm(hidden.index_select(0, to_tensor(copies.anchors, hidden)))
             biases = (self.predicate(anchors) + self.linear.bias).index_select(0, to_tensor(copies.owners, hidden))
             values = torch.addmm(biases, shifted, self.linear.weight.T)
-        return hidden + drop(activate(values, edges, hidden.shape[1]), self.dropout * self.training)
+        return hidden + drop(activate(values, sequences, hidden.shape[1]), self.dropout * self.training)
 
 
 class TagHead(nn.Module):
@@ -157,12 +162,14 @@ class RoleHead(TagHead):
         def pick(rows: Tensor, indices: np.ndarray) -> Tensor:
             return rows.index_select(0, to_tensor(indices, rows))
 
+        sequences = Sequences(copies.edges, hidden.device)
         state = pick(self.token(hidden), copies.tokens) + pick(self.distance_table, copies.distance_rows())
         state = state + pick(self.predicate(pick(hidden, copies.predicates)), copies.owners)
         if self.max_over_time is not None:
             state = self.max_over_time(state, copies.edges)
-        for layer in self.layers:
-            state = layer(state, copies.edges, copies)
+        with mixed_precision(state):
+            for layer in self.layers:
+                state = layer(state, sequences, copies)
         return self.output(state), _norm(pick(state, copies.anchors))
 
 

@@ -1,5 +1,6 @@
 """The network's steps along a sequence, in torch. On the CPU, the kernels of `layers` stand in for two of them."""
 
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -10,7 +11,7 @@ from torch.nn.functional import dropout, embedding_bag, pad
 
 from wordemb.simd import LANES
 from wordemb.tagging import layers
-from wordemb.tagging.packing import neighbours
+from wordemb.tagging.sequences import Sequences
 
 _MASK_VALUES = 1 << 21
 
@@ -32,40 +33,65 @@ def long_mask(rate: float) -> Tensor:
     return (torch.rand(_MASK_VALUES, generator=torch.Generator().manual_seed(0)) >= rate) / (1 - rate)
 
 
-def shift(values: Tensor, edges: np.ndarray, dilation: int) -> Tensor:
-    return _CpuShift.apply(values, edges, dilation) if values.is_cpu else define_shift(values, edges, dilation)
+def mixed_precision(like: Tensor) -> AbstractContextManager[Any]:
+    """Products in bfloat16, where a GPU has it. Sums along a sequence, the outputs and the CRF stay in float32."""
+    has_bfloat16 = like.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.autocast("cuda", torch.bfloat16) if has_bfloat16 else nullcontext()
 
 
-def define_shift(values: Tensor, edges: np.ndarray, dilation: int) -> Tensor:
+def shift(values: Tensor, sequences: Sequences, dilation: int) -> Tensor:
     """Each group of channels comes from its own neighbour. With a linear layer, that is a sparse convolution."""
+    if sequences.on_host:
+        return _CpuShift.apply(values, sequences.edges, dilation)
     groups = values.shape[1] // LANES
-    sources = neighbours(edges, np.resize(layers.SHIFTS, groups) * dilation) * groups + np.arange(groups)
-    return pad(values, (0, 0, 0, 1)).view(-1, LANES).index_select(0, to_tensor(sources.ravel(), values)).view_as(values)
+    sources = sequences.neighbours((np.resize(layers.SHIFTS, groups) * dilation).tolist())
+    places = sources[:, :, None].expand(-1, -1, LANES)
+    return pad(values, (0, 0, 0, 1)).view(-1, groups, LANES).gather(0, places).view_as(values)
 
 
-def activate(values: Tensor, edges: np.ndarray, width: int) -> Tensor:
-    return _CpuActivate.apply(values, edges, width) if values.is_cpu else define_activate(values, edges, width)
-
-
-def define_activate(values: Tensor, edges: np.ndarray, width: int) -> Tensor:
+def activate(values: Tensor, sequences: Sequences, width: int) -> Tensor:
     """relu of the first `width` columns. The rest are gates that pool as many channels, half from each side.
 
     This is the f-pooling of Bradbury et al. (2017): out[t] = gate[t] * out[t-1] + (1 - gate[t]) * relu[t].
     """
-    fresh, gates = values[:, :width].relu(), values[:, width:].sigmoid()
-    half = gates.shape[1] // 2
-    rightwards = _pool(fresh[:, :half], gates[:, :half], edges)
-    leftwards = _pool(fresh[:, half : 2 * half].flip(0), gates[:, half:].flip(0), edges[-1] - edges[::-1])
-    return torch.cat([rightwards, leftwards.flip(0), fresh[:, 2 * half :]], dim=1)
+    if sequences.on_host:
+        return _CpuActivate.apply(values, sequences.edges, width)
+    pooled = values.shape[1] - width
+    fresh, rest, gates = values.float().split([pooled, width - pooled, pooled], dim=1)
+    gates, continues = gates.sigmoid(), sequences.neighbours((-1, 1)) < sequences.positions
+    kept = (gates.unflatten(1, (2, pooled // 2)) * continues[:, :, None]).flatten(1)
+    rounds = int(sequences.lengths.max(initial=1) - 1).bit_length()
+    sums = _Scan.apply(_flip_half((1 - gates) * fresh.relu()), _flip_half(kept), rounds)
+    return torch.cat([_flip_half(sums), rest.relu()], dim=1)
 
 
-def _pool(fresh: Tensor, gates: Tensor, edges: np.ndarray) -> Tensor:
-    """A parallel scan: each round doubles how far back a position has looked."""
-    pooled, kept = (1 - gates) * fresh, gates.index_fill(0, to_tensor(edges[:-1], gates), 0)
-    for doubling in range(int(np.diff(edges).max() - 1).bit_length()):
-        back = (0, 0, 1 << doubling, -(1 << doubling))
-        pooled, kept = pooled + kept * pad(pooled, back), kept * pad(kept, back)
-    return pooled
+def _flip_half(values: Tensor) -> Tensor:
+    """The second half of the channels in reverse time, so that one scan serves both directions."""
+    first, second = values.tensor_split(2, dim=1)
+    return torch.cat([first, second.flip(0)], dim=1)
+
+
+class _Scan(torch.autograd.Function):
+    """out[t] = kept[t] * out[t-1] + added[t], where kept[0] is 0. Its gradient is the same scan, backwards."""
+
+    @staticmethod
+    def forward(context: Any, added: Tensor, kept: Tensor, rounds: int) -> Tensor:
+        context.rounds, out = rounds, _scan(added, kept, rounds, 1)
+        context.save_for_backward(kept, out)
+        return out
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
+        kept, out = context.saved_tensors
+        reaching = _scan(gradient, kept.roll(-1, 0), context.rounds, -1)
+        return reaching, reaching * out.roll(1, 0), None
+
+
+def _scan(sums: Tensor, kept: Tensor, rounds: int, direction: int) -> Tensor:
+    """Each round doubles how far back a position has looked."""
+    for distance in (direction << doubling for doubling in range(rounds)):
+        sums, kept = torch.addcmul(sums, kept, sums.roll(distance, 0)), kept * kept.roll(distance, 0)
+    return sums
 
 
 def _floats(tensor: Tensor) -> np.ndarray:
@@ -106,7 +132,7 @@ class Unfold(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, values: Tensor, window: Tensor) -> Tensor:
         context.save_for_backward(window)
-        return pad(values, (0, 0, 0, 1)).index_select(0, window.flatten()).view(len(window), -1)
+        return pad(values, (0, 0, 0, 1)).index_select(0, window.flatten()).unflatten(0, window.shape).flatten(1)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:

@@ -10,14 +10,6 @@ from wordemb.corpora.batch import Predicates, edges_of
 from wordemb.tagging.settings import MAX_DISTANCE
 
 
-def neighbours(edges: np.ndarray, offsets: Sequence[int] | np.ndarray) -> np.ndarray:
-    """(positions, offsets): the position at each offset, or one past the last if that is outside the sequence."""
-    lengths = np.diff(edges)
-    wanted = np.arange(edges[-1])[:, None] + np.asarray(offsets)
-    inside = (wanted >= np.repeat(edges[:-1], lengths)[:, None]) & (wanted < np.repeat(edges[1:], lengths)[:, None])
-    return np.where(inside, wanted, edges[-1])
-
-
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The numbers of several ranges end to end, and where the ranges meet."""
     edges = edges_of(lengths)

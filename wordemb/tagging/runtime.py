@@ -73,7 +73,7 @@ class Encoder:
 
     def __init__(self, features: Features, architecture: Architecture, weights: Weights) -> None:
         self.features, self.architecture, self.weights = features, architecture, weights
-        stack, self.cache_bytes = architecture.sentence, CACHE_BYTES
+        stack, self.cache_bytes, self.positions_at_once = architecture.sentence, CACHE_BYTES, POSITIONS_AT_ONCE
         outputs = stack.width + stack.pooled
         self._feature_table = weights["lookup.feature_table"].reshape(features.rows, FEATURE_DIM)
         self._bias = weights["feature_window.bias"].reshape(1, outputs)
@@ -112,9 +112,7 @@ class Encoder:
         stack, gazetteer, cache = self.architecture.sentence, self.features.gazetteer, self._open_cache()
         word_slots, new_inputs = cache.find(tokens.words)
         folded = fold_case(tokens.words) if self._mention else None
-        for first, last in self._cut(tokens):
-            start = tokens.edges[first]
-            edges, ids = tokens.edges[first : last + 1] - start, tokens.ids[start : tokens.edges[last]]
+        for start, edges, ids, documents in self._cut(tokens):
             slots, other_rows = cache.tabulate_rest(word_slots[ids], new_inputs)
             values = np.empty((len(ids), stack.width + stack.pooled), np.float32)
             layers.add_window(cache.rows, other_rows, slots, edges, cache.step, self._bias, values)
@@ -123,20 +121,22 @@ class Encoder:
             hidden = np.empty((len(ids), stack.width), np.float32)
             layers.activate(values, edges, hidden)
             if self._mention is not None and folded is not None:
-                documents = None if tokens.documents is None else tokens.documents[first:last]
                 _add_mentions(hidden, self._mention, find_mentions(folded[ids], edges, documents))
             for layer in self._layers:
                 layer.update(hidden, edges)
             yield start, edges, hidden
 
-    def _cut(self, tokens: Tokens) -> list[tuple[int, int]]:
-        """Ranges of sentences, which keep a document whole if that matters."""
-        sentences = len(tokens.edges) - 1
-        if len(tokens.ids) <= POSITIONS_AT_ONCE:
-            return [(0, sentences)]
-        units = document_edges(sentences, tokens.documents if self._mention else None)
-        batches = cut_batches(np.diff(tokens.edges[units]), POSITIONS_AT_ONCE)
-        return [(units[batch.start], units[batch.stop]) for batch in batches]
+    def _cut(self, tokens: Tokens) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray | None]]:
+        """Each part's first token, edges, ids and documents. A document stays whole if that matters."""
+        if len(tokens.ids) <= self.positions_at_once:
+            yield 0, tokens.edges, tokens.ids, tokens.documents
+            return
+        units = document_edges(len(tokens.edges) - 1, tokens.documents if self._mention else None)
+        for batch in cut_batches(np.diff(tokens.edges[units]), self.positions_at_once):
+            first, last = units[batch.start], units[batch.stop]
+            edges, documents = tokens.edges[first : last + 1], tokens.documents
+            ids = tokens.ids[edges[0] : edges[-1]]
+            yield edges[0], edges - edges[0], ids, None if documents is None else documents[first:last]
 
     def _inputs(self, words: Sequence[str]) -> np.ndarray:
         pretrained, rows = self.features.encode(words)

@@ -15,6 +15,7 @@ from wordemb.tagging.packing import cut_batches
 from wordemb.tagging.settings import RANKING
 
 _WARM_UP = 0.05
+_BLUR = 0.25
 # Unlabelled text is over by this share of the run, so that the last steps see true labels alone.
 _UNLABELLED_END = 0.9
 
@@ -84,12 +85,19 @@ def _same_sentences(examples: Mapping[str, Sequence[Example]]) -> list[list[str]
 
 def steps(courses: Sequence[Course], seed: int) -> Iterator[Step]:
     def of_course(number: int, course: Course) -> Iterator[Step]:
-        random, sizes, done = np.random.default_rng([seed, number]), course.dataset.unit_sizes, 0
-        total = course.positions
+        random, total, done = np.random.default_rng([seed, number]), course.positions, 0
         for _ in range(course.epochs):
-            order = random.permutation(len(sizes))
-            for batch in cut_batches(sizes[order], course.dataset.batch):
-                done += (positions := int(sizes[order[batch]].sum()))
-                yield Step(course.end * done / total, number, order[batch], positions)
+            for units in _batches(course.dataset, random):
+                done += (positions := int(course.dataset.unit_sizes[units].sum()))
+                yield Step(course.end * done / total, number, units, positions)
 
     return heapq.merge(*map(of_course, range(len(courses)), courses), key=lambda step: step.elapsed)
+
+
+def _batches(dataset: Dataset, random: np.random.Generator) -> list[np.ndarray]:
+    """An epoch's batches. Buckets of like length are blurred, so that they differ from one epoch to the next."""
+    order = random.permutation(len(dataset.unit_sizes))
+    if dataset.buckets:
+        order = np.argsort(dataset.longest_sentences * random.lognormal(0, _BLUR, len(order)))
+    batches = [order[batch] for batch in cut_batches(dataset.unit_sizes[order], dataset.batch)]
+    return [batches[number] for number in random.permutation(len(batches))] if dataset.buckets else batches

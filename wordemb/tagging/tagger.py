@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import compress, islice, repeat
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,9 @@ from wordemb.corpora.files import Location
 from wordemb.corpora.limits import MAX_SENTENCE, document_pieces
 from wordemb.corpora.spans import Frame, Span
 from wordemb.corpora.tasks import TASKS
+from wordemb.devices import choose_query_device, explain_gpu_memory
 from wordemb.errors import InputError
+from wordemb.locate import BUILT_IN
 from wordemb.tagging import runtime
 from wordemb.tagging.annotate import annotate
 from wordemb.tagging.heads import Head
@@ -44,16 +47,16 @@ class Sentence:
 class Tagger:
     """Safe to share between threads, and to pickle. Where `predicates` are not given, they are detected."""
 
-    def __init__(self, heads: Mapping[str, Head]) -> None:
-        self.heads = {task: heads[task] for task in TASKS if task in heads}
+    def __init__(self, heads: Mapping[str, Head], device: str = "cpu") -> None:
+        self.heads, self.device = {task: heads[task] for task in TASKS if task in heads}, device
         self._by_encoder: dict[runtime.Encoder, dict[str, Head]] = {}
-        for task, head in self.heads.items():
+        for task, head in (self.heads if device == "cpu" else _move(self.heads, device)).items():
             self._by_encoder.setdefault(head.encoder, {})[task] = head
         for encoder in self._by_encoder:
             encoder.cache_bytes = runtime.CACHE_BYTES // len(self._by_encoder)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Tagger, (self.heads,)
+        return Tagger, (self.heads, self.device)
 
     @property
     def tasks(self) -> list[str]:
@@ -100,7 +103,7 @@ class Tagger:
     ) -> Iterator[Sentence]:
         """Tag a stream of token lists, in batches. No sentence affects another."""
         sentences, marks = iter(sentences), None if predicates is None else iter(predicates)
-        while batch := list(islice(sentences, _SENTENCES_AT_ONCE)):
+        while batch := list(islice(sentences, _SENTENCES_AT_ONCE * (1 if self.device == "cpu" else 8))):
             given = None if marks is None else list(islice(marks, len(batch)))
             yield from self._tag_batch(batch, given, False, confidence)
 
@@ -132,7 +135,8 @@ class Tagger:
         """Each task's labels, as arrays."""
         labels: Labels = {}
         for encoder, heads in self._by_encoder.items():
-            labels |= annotate(encoder, heads, tokens, predicates, confidence)
+            with nullcontext() if self.device == "cpu" else explain_gpu_memory():
+                labels |= annotate(encoder, heads, tokens, predicates, confidence)
         return {task: labels[task] for task in self.heads}
 
     def tag_file(self, file: Location, output: Location, **options: Any) -> None:
@@ -155,6 +159,13 @@ class Tagger:
         save_heads(self.heads, folder, overwrite=overwrite)
 
 
+def _move(heads: Mapping[str, Head], device: str) -> dict[str, Head]:
+    from wordemb.tagging.device_runtime import move
+
+    with explain_gpu_memory():
+        return move(heads, device)
+
+
 def _checked_lengths(sentences: list[Sequence[str]], predicates: Predicates | None) -> list[int]:
     if any(map(isinstance, sentences, repeat(str))):
         raise TypeError("expected a list of tokens, not a string; for running text call tagger(text)")
@@ -169,16 +180,15 @@ def _checked_lengths(sentences: list[Sequence[str]], predicates: Predicates | No
     return lengths
 
 
-def load_tagger(*folders: str | os.PathLike[str], tasks: Iterable[str] | None = None) -> Tagger:
-    """Open a tagger, or several as one. `tasks` keeps only some of their heads."""
-    if not folders:
-        raise InputError("name a tagger's folder; `wordemb train-tagger` makes one")
+def load_tagger(*folders: str | os.PathLike[str], tasks: Iterable[str] | None = None, device: str = "auto") -> Tagger:
+    """Open a tagger, or several as one, or else the built-in English one. `tasks` keeps only some of their heads."""
+    device = choose_query_device(device)
     heads: dict[str, Head] = {}
-    for folder in folders:
+    for folder in folders or [BUILT_IN]:
         for task, head in read_heads(folder).items():
             if heads.setdefault(task, head) is not head:
                 raise InputError(f"a second model for {task}; give one model per task", folder)
     wanted = list(heads) if tasks is None else tasks.split(",") if isinstance(tasks, str) else list(tasks)
     if not wanted or not heads.keys() >= set(wanted):
         raise InputError(f"--tasks must be among the model's own: {', '.join(heads)}")
-    return Tagger({task: heads[task] for task in wanted})
+    return Tagger({task: heads[task] for task in wanted}, device)

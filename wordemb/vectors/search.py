@@ -1,7 +1,7 @@
 """Exact nearest neighbours by cosine."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 _TILE_SCORES = 1 << 18
 _QUERIES_PER_PASS = 1024
+_DEVICE_SCORES = 1 << 27
 # Loading the int8 kernel costs about as much as this many floats scanned, so it waits until they have been.
 _FLOATS_BEFORE_SKETCH = 2_000_000_000
 
@@ -27,6 +28,7 @@ class Searcher:
     def __init__(self, vectors: np.ndarray) -> None:
         self._vectors = vectors
         self._floats_scanned = 0
+        self._on_device: dict[str, Any] = {}
 
     @cached_property
     def _scales(self) -> np.ndarray:
@@ -68,6 +70,19 @@ class Searcher:
             parts = np.array_split(queries, max(threads, -(-len(queries) // _QUERIES_PER_PASS)))
             passes = list(map_ahead(lambda part: self._scan(part, min(count, limit), limit), parts, threads))
         return np.concatenate([rows for rows, _ in passes]), np.concatenate([cosines for _, cosines in passes])
+
+    def nearest_on_device(
+        self, queries: np.ndarray, count: int, limit: int, device: str
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`nearest_many` in torch. The table stays on the device."""
+        import torch
+
+        if device not in self._on_device:
+            self._on_device[device] = torch.nn.functional.normalize(torch.tensor(self._vectors, device=device))
+        table, parts = self._on_device[device][:limit], torch.from_numpy(queries).to(device)
+        found = [(part @ table.T).topk(min(count, limit)) for part in parts.split(_DEVICE_SCORES // max(limit, 1) + 1)]
+        cosines, rows = (torch.cat(some).cpu().numpy() for some in zip(*found))
+        return rows, cosines
 
     def _scan(self, queries: np.ndarray, count: int, limit: int) -> tuple[np.ndarray, np.ndarray]:
         """Score a tile of the table at a time, and keep only what beats a query's `count`-th best so far."""

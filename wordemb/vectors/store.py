@@ -6,7 +6,7 @@ from typing import Any
 
 from wordemb.corpora.normalize import NORMALIZATION
 from wordemb.errors import InputError
-from wordemb.locate import locate
+from wordemb.locate import BUILT_IN, locate
 from wordemb.model_folder import (
     MANIFEST,
     explain_damage,
@@ -23,7 +23,7 @@ from wordemb.vectors.subwords import Subwords
 from wordemb.vectors.table import SENNA, Vectors
 
 
-def load_vectors(location: str | os.PathLike[str], *, encoding: str = "utf-8") -> Vectors:
+def load_vectors(location: str | os.PathLike[str] = BUILT_IN, *, encoding: str = "utf-8") -> Vectors:
     """Open a model folder or Hub id, a word2vec, GloVe or fastText `.vec` file, or a SENNA folder."""
     path = locate(location)
     if path.is_dir() and not (path / MANIFEST).exists() and (path / "hash" / "words.lst").exists():

@@ -5,13 +5,14 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from wordemb.corpora.normalize import NORMALIZATION, normalize
+from wordemb.devices import choose_query_device, explain_gpu_memory
 from wordemb.errors import UnknownWordError, check_range
 from wordemb.vectors.search import Searcher, unit
 from wordemb.vectors.subwords import Subwords
@@ -157,16 +158,21 @@ class Vectors:
         return self._name(*self._searcher.nearest(query, topn + len(own_rows), limit), own_rows, topn)
 
     def most_similar_batch(
-        self, queries: Iterable[Keys], topn: int = 10, restrict_vocab: int | None = None
+        self, queries: Iterable[Keys], topn: int = 10, restrict_vocab: int | None = None, *, device: str = "auto"
     ) -> list[Neighbors]:
         """`most_similar(query)` for each query, much faster than one by one."""
         check_range("topn", topn, 1)
+        device = choose_query_device(device)
         combined = [self._combine(query, None) for query in ([queries] if isinstance(queries, str) else queries)]
         if not combined:
             return []
         vectors, own_rows = zip(*combined)
         count = topn + max(map(len, own_rows))
-        rows, cosines = self._searcher.nearest_many(np.stack(vectors), count, self._limit(restrict_vocab))
+        search = (
+            self._searcher.nearest_many if device == "cpu" else partial(self._searcher.nearest_on_device, device=device)
+        )
+        with explain_gpu_memory():
+            rows, cosines = search(np.stack(vectors), count, self._limit(restrict_vocab))
         return [self._name(*found, topn) for found in zip(rows, cosines, own_rows)]
 
     def most_similar_cosmul(

@@ -8,10 +8,12 @@ import torch
 
 from wordemb.corpora.batch import edges_of
 from wordemb.corpora.spans import spans_to_tags, tags_to_spans
+from wordemb.tagging import device_lattice
 from wordemb.tagging.crf import crf_loss
 from wordemb.tagging.decode import TEMPERATURE, Decoder
 from wordemb.tagging.lattice import FORBIDDEN, Steps, viterbi, widen
 from wordemb.tagging.packing import copy_per_predicate
+from wordemb.tagging.sequences import Sequences
 from wordemb.tagging.tagset import TagSet
 
 TAGSETS = [TagSet("pos", ["A", "B", "C"]), TagSet("ner", ["X"]), TagSet("srl", ["A0", "V"])]
@@ -37,17 +39,21 @@ def enumerate_paths(emissions, transitions):
 
 
 @pytest.mark.parametrize("tagset", TAGSETS)
-def test_viterbi_finds_the_best_path(tagset):
+def test_viterbi_finds_the_best_path(tagset, gpu, monkeypatch):
+    monkeypatch.setattr(device_lattice, "_SCORES_AT_ONCE", 40)
     for seed in range(10):
         emissions, transitions = random_problem(tagset, seed)
         found = best_path(emissions, transitions)
+        tensors = [torch.tensor(array, device=gpu) for array in (emissions, transitions)]
+        assert device_lattice.viterbi(*tensors, Sequences(EDGES, tensors[0].device)).tolist() == found.tolist()
         for start, end in pairwise(EDGES):
             paths, scores = enumerate_paths(emissions[start:end], transitions)
             assert found[start:end].tolist() == paths[scores.argmax()].tolist()
 
 
 @pytest.mark.parametrize("tagset", TAGSETS)
-def test_loss_and_gradients(tagset, device):
+def test_loss_and_gradients(tagset, any_path):
+    device = any_path
     emissions, transitions = random_problem(tagset, 0)
     truth = best_path(random_problem(tagset, 1)[0], transitions)
     ours = [torch.tensor(array, device=device, requires_grad=True) for array in (emissions, transitions)]

@@ -1,6 +1,7 @@
 """The CPU kernels and the runtime against the torch definition."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -10,18 +11,25 @@ from wordemb import Tagger
 from wordemb.corpora.batch import Tokens
 from wordemb.corpora.examples import Example
 from wordemb.corpora.spans import Frame, Span
-from wordemb.tagging import heads, layers, operations, runtime
+from wordemb.tagging import layers, network, operations, runtime
 from wordemb.tagging.dataset import Dataset
 from wordemb.tagging.features import describe
 from wordemb.tagging.gazetteer import Gazetteer
 from wordemb.tagging.model import Model
-from wordemb.tagging.packing import copy_per_predicate, neighbours
+from wordemb.tagging.packing import copy_per_predicate
 from wordemb.tagging.plan import Plan, Task
+from wordemb.tagging.sequences import Sequences
 from wordemb.tagging.tagset import TagSet
 
 SENTENCES = [["amw", "Bnx", "amw", "3.5", "never-seen"], ["coy"], ["", "AMW", "a\nb"], ["coy", "bnx"]]
 TOKENS = Tokens.of(SENTENCES, [0, 0, 0, 1])
 EDGES = TOKENS.edges
+
+
+def sequences(on_host):
+    made = Sequences(EDGES, torch.device("cpu"))
+    made.on_host = on_host
+    return made
 
 
 def random_model(task, vectors, preset, **options):
@@ -46,6 +54,7 @@ def random_model(task, vectors, preset, **options):
 )
 def test_runtime_computes_the_torch_network(monkeypatch, vectors, device, task, preset, options):
     monkeypatch.setattr("wordemb.tagging.dataset._MIN_BATCHES", 1)
+    monkeypatch.setattr(network, "mixed_precision", nullcontext)
     model = random_model(task, vectors if preset == "accurate" else None, preset, **options)
     head, everything = model.export()[task], np.arange(len(SENTENCES))
     dataset = Dataset(TOKENS, {}, model.features, head.encoder.architecture.mentions, 100, device)
@@ -54,7 +63,7 @@ def test_runtime_computes_the_torch_network(monkeypatch, vectors, device, task, 
     np.testing.assert_allclose(found, expected.detach().cpu(), rtol=2e-3, atol=2e-3)
     if task == "srl":
         copies = copy_per_predicate(EDGES, np.array([0, 3, 7]))
-        for ours, theirs in zip(head.emissions(found, head._token(found), copies), model.heads[task](expected, copies)):
+        for ours, theirs in zip(head.emissions(found, copies), model.heads[task](expected, copies)):
             np.testing.assert_allclose(ours[:, : theirs.shape[1]], theirs.detach().cpu(), rtol=2e-3, atol=2e-3)
 
 
@@ -62,7 +71,7 @@ def test_runtime_computes_the_torch_network(monkeypatch, vectors, device, task, 
 def test_kernels_and_their_gradients(name, argument):
     torch.manual_seed(0)
     values = (3 * torch.randn(EDGES[-1], 144)).requires_grad_()
-    found, expected = (getattr(operations, way)(values, EDGES, argument) for way in (name, f"define_{name}"))
+    found, expected = (getattr(operations, name)(values, sequences(on_host), argument) for on_host in (True, False))
     np.testing.assert_allclose(found.detach(), expected.detach(), atol=1e-3)
     weights = torch.randn_like(found)
     np.testing.assert_allclose(*(torch.autograd.grad(out, values, weights)[0] for out in (found, expected)), atol=2e-3)
@@ -70,7 +79,7 @@ def test_kernels_and_their_gradients(name, argument):
 
 def test_pooling_is_a_gated_running_mean():
     values = torch.randn(EDGES[-1], 4, generator=torch.Generator().manual_seed(0))
-    pooled = operations.define_activate(values, EDGES, 2)
+    pooled = operations.activate(values, sequences(False), 2)
     for channel, order in enumerate([range(5), range(4, -1, -1)]):
         state = 0
         for at in order:
@@ -94,8 +103,7 @@ def test_labels_depend_on_neither_the_cache_nor_batches_nor_threads(monkeypatch,
     model, predicates = random_model(task, vectors, preset), [[2, 0], []] * 100
     expected = Tagger(model.export()).annotate(tokens, predicates)[task].by_sentence()
     monkeypatch.setattr(runtime, "CACHE_BYTES", 200_000)
-    for module in (runtime, heads):
-        monkeypatch.setattr(module, "POSITIONS_AT_ONCE", 8)
+    monkeypatch.setattr(runtime, "POSITIONS_AT_ONCE", 8)
     tagger = Tagger(model.export())
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda _: tagger.annotate(tokens, predicates)[task].by_sentence(), range(8)))
@@ -103,9 +111,15 @@ def test_labels_depend_on_neither_the_cache_nor_batches_nor_threads(monkeypatch,
     assert results == [expected] * 8
 
 
+def test_the_scans_gradient():
+    values = torch.randn(2, 9, 3, dtype=torch.float64, generator=torch.Generator().manual_seed(0), requires_grad=True)
+    continues = (torch.arange(9) % 5 > 0)[:, None]
+    assert torch.autograd.gradcheck(lambda both: operations._Scan.apply(both[0], both[1] * continues, 3), values)
+
+
 def test_unfolds_gradient():
     values = torch.randn(EDGES[-1], 2, dtype=torch.float64, requires_grad=True)
-    window = torch.from_numpy(neighbours(EDGES, (-2, 0, 2)))
+    window = sequences(True).neighbours((-2, 0, 2))
     assert torch.autograd.gradcheck(operations.Unfold.apply, (values, window))
 
 

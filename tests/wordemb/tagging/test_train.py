@@ -32,7 +32,8 @@ def invented_names(count, seed):
     ("task", "options"),
     [("ner", {"preset": "accurate"}), ("srl", {"preset": "accurate"}), ("srl", {"srl_design": "max-over-time"})],
 )
-def test_training_on_any_device(labelled_files, vectors, device, task, options):
+def test_training_on_any_device(labelled_files, vectors, any_path, task, options):
+    device = any_path.removesuffix(":0")
     trained = train(labelled_files[task], task, embeddings=vectors, tune_embeddings=True, device=device, **options)
     assert trained.evaluate(labelled_files[task])[task]["f1"] > 95
     assert trained.heads[task].encoder.weights["lookup.adjustment_table"].any()
