@@ -7,7 +7,7 @@ fails anywhere answers the next roll call, whichever exchange that belongs to, s
 import json
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any
@@ -56,11 +56,13 @@ class ProcessGroup(Ranks):
         with self.exchange():
             return self._send_json(value, source)
 
-    def broadcast_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
+    def broadcast_arrays(self, arrays: Iterable[np.ndarray], source: int = 0) -> None:
         self.wait_for_all()
         with self.exchange():
-            for array in arrays.values():
-                dist.broadcast(torch.from_numpy(array), 0, self._host_group)
+            for array in (array for array in arrays if array.size):
+                whole = np.ascontiguousarray(array)
+                dist.broadcast(torch.from_numpy(whole), source, self._host_group)
+                array[...] = whole
 
     def check_in(self) -> None:
         if time.monotonic() - self._last_roll_call >= SECONDS_BETWEEN_CHECK_INS:

@@ -1,7 +1,7 @@
 """The processes that train one model together. A process that torchrun did not start is alone, and needs no torch."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -38,11 +38,14 @@ class Ranks:
         """The `value` of rank `source`, which JSON must be able to hold."""
         return value
 
-    def broadcast_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
-        """Overwrite `arrays` with the writer's."""
+    def broadcast_arrays(self, arrays: Iterable[np.ndarray], source: int = 0) -> None:
+        """Overwrite `arrays` with those of rank `source`."""
 
     def check_in(self) -> None:
         """Call this often in long work, as often as each rank likes: it learns of failures, and stops timeouts."""
+
+
+ALONE = Ranks()
 
 
 def launched_rank() -> int | None:
@@ -55,7 +58,7 @@ def launched_rank() -> int | None:
 def join_ranks(distributed: bool) -> Iterator[Ranks]:
     """The block ends on all ranks together, and if it raises on one it raises on all."""
     if not distributed or launched_rank() is None:
-        yield Ranks()
+        yield ALONE
         return
     from wordemb.process_group import open_process_group
 

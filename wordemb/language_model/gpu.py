@@ -38,7 +38,7 @@ class TorchTrainer:
         recipe = settings.recipe
         windows = min(MAX_WINDOWS_PER_UPDATE, stream.windows_per_step * stream.steps / MIN_UPDATES)
         self._groups = max(1, int(windows) // recipe.batch)
-        self.steps = stream.steps
+        self.steps, self.windows_per_update = stream.steps, self._groups * recipe.batch
         self.steps_per_job = max(1, min(stream.blocks, round(32 * windows / stream.windows_per_step)))
         # What an update reads, in buffers that stay where a CUDA graph recorded them.
         self._words, self._documents = torch.zeros(

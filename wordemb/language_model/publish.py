@@ -7,6 +7,7 @@ import numpy as np
 from wordemb.errors import InputError
 from wordemb.language_model.settings import Settings
 from wordemb.language_model.weights import WORD_TABLES, Weights, matrix_names
+from wordemb.ranks import ALONE, Ranks
 from wordemb.vectors.fit_subwords import blend_with_subwords
 from wordemb.vectors.search import unit
 from wordemb.vectors.subwords import Subwords
@@ -17,7 +18,7 @@ _WHITENING = 0.3  # more helps similarity a little, but costs analogies
 
 
 def word_vectors(
-    weights: Weights, words: Sequence[str], counts: np.ndarray, settings: Settings, threads: int
+    weights: Weights, words: Sequence[str], counts: np.ndarray, settings: Settings, threads: int, ranks: Ranks = ALONE
 ) -> tuple[np.ndarray, Subwords | None]:
     """The lookup table, centred, slightly whitened and blended with subwords, at unit length."""
     if settings.scorer == "bilinear":
@@ -30,8 +31,24 @@ def word_vectors(
         raise InputError("training diverged: the weights are no longer finite")
     vectors -= vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
     vectors = vectors @ whitening(vectors, _WHITENING)
-    subwords = blend_with_subwords(vectors, words, counts, threads) if settings.subwords else None
+    subwords = _blend_by_columns(vectors, words, counts, threads, ranks) if settings.subwords else None
     return unit(vectors), subwords
+
+
+def _blend_by_columns(
+    vectors: np.ndarray, words: Sequence[str], counts: np.ndarray, threads: int, ranks: Ranks
+) -> Subwords | None:
+    """The dimensions are independent problems, so each rank fits its share of them."""
+    dim = vectors.shape[1]
+    shares = [slice(dim * rank // ranks.size, dim * (rank + 1) // ranks.size) for rank in range(ranks.size)]
+    own = blend_with_subwords(vectors[:, shares[ranks.rank]], words, counts, threads)
+    if own is None or ranks.size == 1:
+        return own
+    ngrams = np.empty((len(own.keys), dim), own.vectors.dtype)
+    ngrams[:, shares[ranks.rank]] = own.vectors
+    for source, columns in enumerate(shares):
+        ranks.broadcast_arrays([vectors[:, columns], ngrams[:, columns]], source)
+    return Subwords(own.keys, ngrams)
 
 
 def stored_network(weights: Weights) -> Weights:

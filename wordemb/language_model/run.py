@@ -70,7 +70,7 @@ class EmbeddingRun(Run):
                 array[:] = stored[name]
         step, steps = self._ranks.broadcast((int(stored["step"][0]), int(stored["steps"][0])) if stored else (0, 1))
         if step:
-            self._ranks.broadcast_arrays(weights)
+            self._ranks.broadcast_arrays(weights.values())
         return step, steps
 
     def checkpoint(self, weights: Weights, step: int, steps: int) -> None:

@@ -94,7 +94,7 @@ def train_embeddings(
             }
             weights = trainer.weights()
             del trainer  # and with it the copy of the weights that merging needs
-            table, subwords = word_vectors(weights, words, lifetime_counts, settings, threads)
+            table, subwords = word_vectors(weights, words, lifetime_counts, settings, threads, ranks)
             vectors = Vectors(
                 words,
                 table,

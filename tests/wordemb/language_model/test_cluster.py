@@ -115,6 +115,14 @@ def test_a_script_with_its_own_process_group_and_a_list_of_texts(pair, machines,
     assert wordemb.load_vectors(machines[0] / "model").counts.sum() == 30_001
 
 
+def test_ranks_share_the_fitting_of_subwords(pair, machines, corpus):
+    first, second = pair.train(machines, corpus=corpus, subwords=True)
+    assert first == second
+    vectors = wordemb.load_vectors(machines[0] / "model")
+    spelt = vectors.subwords.embed(list(vectors))
+    assert all(np.corrcoef(fitted, whole)[0, 1] > 0.8 for fitted, whole in zip(spelt.T, vectors.vectors.T))
+
+
 def test_ranks_can_train_apart(pair, machines, corpus):
     assert [outcome["merges"] for outcome in pair.train(machines, corpus=corpus, distributed=False)] == [0, 0]
     assert files_on(machines) == [["model"], ["model"]]
