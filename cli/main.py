@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from wordemb import __version__
-from wordemb.cli import models, queries, tagging, training
+from wordemb.cli import documents, models, queries, tagging, training
 from wordemb.errors import InputError, UnknownWordError
 
 
@@ -23,10 +23,10 @@ class _Parser(argparse.ArgumentParser):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
-    parser = _Parser(prog="wordemb", description="Train word embeddings, query them, and train and run taggers.")
+    parser = _Parser(prog="wordemb", description="Train and query word and document vectors, and taggers.")
     parser.add_argument("--version", action="version", version=f"wordemb {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (training, queries, tagging, models):
+    for module in (training, queries, tagging, documents, models):
         module.add_commands(commands)
     if arguments and arguments[0] in commands.choices:  # options may then stand between file names
         options = commands.choices[arguments[0]].parse_intermixed_args(arguments[1:])

@@ -1,4 +1,4 @@
-"""`evaluate`, `export` and `info`, which take vectors and taggers alike."""
+"""`evaluate`, `export` and `info`, which take more than one kind of model."""
 
 import argparse
 import json
@@ -49,7 +49,7 @@ def _manifest(model: str) -> dict[str, Any]:
     from wordemb.model_folder import MANIFEST, read_manifest
 
     folder = locate(model)
-    return read_manifest(folder) if (folder / MANIFEST).exists() else {}
+    return read_manifest(folder, accept_documents=True) if (folder / MANIFEST).exists() else {}
 
 
 def evaluate(options: argparse.Namespace) -> None:

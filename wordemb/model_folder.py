@@ -22,7 +22,7 @@ FORMAT_VERSION = 1
 MANIFEST = "wordemb.json"
 CHECKPOINT = "checkpoint.safetensors"
 OWN_FILES = {MANIFEST, "words.json", "features.json", ".DS_Store"} | {
-    f"{part}.safetensors" for part in ("vectors", "network", "tagger")
+    f"{part}.safetensors" for part in ("vectors", "network", "tagger", "documents")
 }
 _DTYPES = {"F16": "<f2", "F32": "<f4", "F64": "<f8", "I8": "i1", "I32": "<i4", "I64": "<i8", "U64": "<u8"}
 # In MODEL.partial: the mark that the folder is ours to empty, and the lock.
@@ -77,7 +77,8 @@ def _durable(path: Path) -> Iterator[Path]:
     draft.replace(path)
 
 
-def read_manifest(folder: Path) -> dict[str, Any]:
+def read_manifest(folder: Path, *, accept_documents: bool = False) -> dict[str, Any]:
+    """A document model has no word vectors and no tagger, so it is refused unless the caller expects one."""
     if not (folder / MANIFEST).exists():
         if _partial_of(folder).is_dir():
             raise InputError("its training has not finished; continue it with --resume", folder)
@@ -87,6 +88,9 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         raise InputError("damaged: no format version", folder / MANIFEST)
     if manifest["format"] > FORMAT_VERSION:
         raise InputError(f"saved in format {manifest['format']} by a newer wordemb; please upgrade", folder)
+    if "documents" in manifest and not accept_documents:
+        cause = "holds a document model, not word vectors or a tagger; it serves `wordemb encode` and `wordemb similar`"
+        raise InputError(cause, folder)
     return manifest
 
 
