@@ -3,6 +3,7 @@
 import argparse
 import json
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -18,6 +19,7 @@ from wordemb.cli.options import (
 )
 from wordemb.cli.reports import outline, score_tables, survey_report
 from wordemb.errors import InputError
+from wordemb.locate import BUILT_IN, locate
 
 
 def add_commands(commands: Commands) -> None:
@@ -37,7 +39,8 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--format", choices=formats, help="default: binary for .bin, projector for .tsv, else word2vec")
 
     parser = add_command(commands, "info", info)
-    parser.add_argument("model", metavar="MODEL|FILE", help="a model, a vector file, a SENNA folder or labelled data")
+    meaning = "a model, a vector file, a SENNA folder or labelled data (default: the built-in English)"
+    parser.add_argument("model", nargs="?", default=BUILT_IN, metavar="MODEL|FILE", help=meaning)
     parser.add_argument("--task", help="check labelled data for this task only")
     add_column_options(parser)
     parser.add_argument("--json", action="store_true")
@@ -45,7 +48,6 @@ def add_commands(commands: Commands) -> None:
 
 def _manifest(model: str) -> dict[str, Any]:
     """Empty for vectors in another tool's format."""
-    from wordemb.locate import locate
     from wordemb.model_folder import MANIFEST, read_manifest
 
     folder = locate(model)
@@ -54,9 +56,16 @@ def _manifest(model: str) -> dict[str, Any]:
 
 def evaluate(options: argparse.Namespace) -> None:
     """score a tagger on labelled files, or vectors on similarity and analogy files"""
+    from wordemb.corpora.sniff import is_word_test
+
     is_tagger = len(options.model) > 1 or "tasks" in _manifest(options.model[0])
+    labelled = [file for file in options.files if is_tagger and not is_word_test(file, options.encoding)]
+    word_tests = [file for file in options.files if file not in labelled]
     results = {}
-    for file, scores, report in _evaluate_tagger(options) if is_tagger else _evaluate_vectors(options):
+    for file, scores, report in chain(
+        _evaluate_tagger(labelled, options) if labelled else (),
+        _evaluate_vectors(word_tests, options) if word_tests else (),
+    ):
         results[file] = scores
         if not options.json:
             print(report, flush=True)
@@ -64,27 +73,27 @@ def evaluate(options: argparse.Namespace) -> None:
         print(json.dumps(results, ensure_ascii=False))
 
 
-def _evaluate_tagger(options: argparse.Namespace) -> Iterator[tuple[str, object, str]]:
+def _evaluate_tagger(files: list[str], options: argparse.Namespace) -> Iterator[tuple[str, object, str]]:
     from wordemb.tagging.evaluate import tally
 
-    tagger = wordemb.load_tagger(*options.model, tasks=options.tasks)
+    tagger = wordemb.load_tagger(*options.model, tasks=options.tasks, device=options.device)
     limit_threads(options.threads)
     settings = {name: getattr(options, name) for name in ("predicates", "column", "word_column", "encoding")}
-    for file in options.files:
+    for file in files:
         tallies = tally(tagger, file, **settings)
         report = "\n".join(score_tables(f"{file}, {task}", counts.details()) for task, counts in tallies.items())
         scores = {task: counts.details() if options.details else counts.scores() for task, counts in tallies.items()}
         yield file, scores, report
 
 
-def _evaluate_vectors(options: argparse.Namespace) -> Iterator[tuple[str, object, str]]:
+def _evaluate_vectors(files: list[str], options: argparse.Namespace) -> Iterator[tuple[str, object, str]]:
     vectors = wordemb.load_vectors(options.model[0], encoding=options.encoding)
     limit_threads(options.threads)
     summaries = {
         "similarity": "Spearman {spearman:.3f}, Pearson {pearson:.3f} on {pairs:,} pairs",
         "analogy": "{accuracy:.2f}% of {questions:,} analogies",
     }
-    for file in options.files:
+    for file in files:
         result = vectors.evaluate(file, restrict_vocab=options.restrict_vocab, encoding=options.encoding)
         ((kind, scores),) = result.items()
         sections = "".join(
