@@ -4,8 +4,6 @@ Commands import the library when they run, so that `--help` and small queries st
 """
 
 import argparse
-import io
-import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -13,7 +11,9 @@ from typing import NoReturn
 
 from wordemb import __version__
 from wordemb.cli import documents, models, queries, tagging, training
+from wordemb.cli.streams import guard_streams
 from wordemb.errors import InputError, UnknownWordError
+from wordemb.interrupts import ending_signals
 
 
 class _Parser(argparse.ArgumentParser):
@@ -32,15 +32,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options = commands.choices[arguments[0]].parse_intermixed_args(arguments[1:])
     else:
         options = parser.parse_args(arguments or ["--help"])
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for number in set(ending_signals()) - {signal.SIGINT}:
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
+    with guard_streams():
+        return _run(options)
+
+
+def _run(options: argparse.Namespace) -> int:
     try:
         status = options.run(options)
         sys.stdout.flush()
         return status or 0
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit complains
         return 128 + 13
     except KeyboardInterrupt:
         return 128 + signal.SIGINT

@@ -136,6 +136,9 @@ def _describe(location: str, options: argparse.Namespace) -> None:
             return _describe_labelled(location, options)
         vectors = wordemb.load_vectors(location, encoding=options.encoding)
         description = {"vectors": {"words": len(vectors), "dim": vectors.vector_size}}
+    for part, load in [("tasks", "load_tagger"), ("vectors", "load_vectors"), ("documents", "load_document_encoder")]:
+        if "format" in description and description.get(part):
+            getattr(wordemb, load)(location)  # so that a damaged model is not described as if it were whole
     print(json.dumps(description, ensure_ascii=False) if options.json else "\n".join(outline(description)))
 
 

@@ -1,13 +1,17 @@
 """Options that several commands share."""
 
 import argparse
+import os
+import stat
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from wordemb.atomic import real_path
 from wordemb.devices import DEVICES
 from wordemb.errors import InputError
-from wordemb.locate import BUILT_IN
+from wordemb.locate import BUILT_IN, SENNA_FILES
 
 Commands = Any  # argparse has no public name for what `add_subparsers` returns
 Run = Callable[[argparse.Namespace], int | None]
@@ -74,9 +78,17 @@ def limit_threads(threads: int | None) -> None:
 
 
 def protect_inputs(output: str, inputs: Iterable[str]) -> None:
-    """Refuse to write over a file that the command reads, or over a model's own files."""
-    target = Path(output)
-    if output != "-" and target.is_file():
-        for path in map(Path, inputs):
-            if path.exists() and (path.samefile(target) or path.samefile(target.parent)):
-                raise InputError("is one of the inputs; choose another name for -o", output)
+    """Refuse to write to a file that the command reads, under any name or redirection, or over a model's own files."""
+    from wordemb.model_folder import MANIFEST, OWN_FILES
+
+    def identify(name: str | Path, stream: int) -> tuple[int, int] | None:
+        with suppress(OSError, ValueError):
+            status = os.fstat(stream) if name == "-" else real_path(name).stat()
+            return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+        return None
+
+    read = [place for name in inputs for place in (name, *(Path(name, part) for part in SENNA_FILES))]
+    if (written := identify(output, 1)) and written in (identify(name, 0) for name in read):
+        raise InputError("is one of the inputs; write to another file", "<stdout>" if output == "-" else output)
+    if any(path.name in OWN_FILES and path.with_name(MANIFEST).exists() for path in (Path(output), real_path(output))):
+        raise InputError("is one of a model's own files; choose another name for -o", output)

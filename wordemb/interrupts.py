@@ -1,9 +1,15 @@
-"""Let a training loop finish its step, and save, before Ctrl-C or SIGTERM ends the process."""
+"""Let a training loop finish its step, and save, before Ctrl-C, SIGTERM or a hang-up ends the process."""
 
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+
+def ending_signals() -> list[signal.Signals]:
+    """Those that ask this process to end. `nohup`, and a shell for its background jobs, have some ignored."""
+    known = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    return [number for number in known if signal.getsignal(number) != signal.SIG_IGN]
 
 
 @contextmanager
@@ -20,10 +26,10 @@ def deferred_interrupts() -> Iterator[list[int]]:
 
     def defer(number: int, _frame: object) -> None:
         received.append(number)
-        restore()
+        if signal.Signals(number).name != "SIGHUP":  # a closing terminal and its shell each send one
+            restore()
 
-    heeded = [number for number in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(number) != signal.SIG_IGN]
-    previous = {number: signal.signal(number, defer) for number in heeded}
+    previous = {number: signal.signal(number, defer) for number in ending_signals()}
     try:
         yield received
     finally:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from wordemb.expect import shaped
+
 _SCALES = ":scales"
 
 
@@ -21,7 +23,9 @@ def pack(name: str, matrix: np.ndarray) -> dict[str, np.ndarray]:
 
 def unpack(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     return {
-        name: array * arrays[name + _SCALES][:, None] if array.dtype == np.int8 else array
+        name: array * shaped(arrays, name + _SCALES, len(array))[:, None]
+        if array.dtype == np.int8 and array.ndim == 2
+        else array
         for name, array in arrays.items()
         if not name.endswith(_SCALES)
     }

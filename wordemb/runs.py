@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from wordemb.errors import InputError
-from wordemb.model_folder import CHECKPOINT, Workshop, map_arrays, read_json, write_arrays, write_json
+from wordemb.model_folder import CHECKPOINT, RUN_RECORD, Workshop, map_arrays, read_json, write_arrays, write_json
 
 CHECKPOINT_SECONDS = 300.0
 HOW_TO_RESUME = "interrupted; the same command with --resume goes on from here"
@@ -27,7 +27,7 @@ class Run:
         self.workshop, self.folder = workshop, workshop.folder
         self.resumable = workshop.target is not None
         self._checkpoint = self.folder / CHECKPOINT
-        record = self.folder / "run.json"
+        record = self.folder / RUN_RECORD
         if resume and record.exists():
             if difference := find_difference(read_json(record), identity):
                 raise InputError(f"cannot resume: the unfinished run {difference}")

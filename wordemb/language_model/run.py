@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from wordemb.atomic import real_path
 from wordemb.corpora.token_store import TokenStore
 from wordemb.errors import InputError
 from wordemb.language_model.vocabulary import Vocabulary
@@ -41,10 +42,10 @@ class EmbeddingRun(Run):
 
     @contextmanager
     def reading(self, *, remote: bool) -> Iterator[None]:
-        """Keep what was read if the cause of a stop can pass: an interrupt, a lost rank, or a download that failed."""
+        """Keep what was read if the cause of a stop can pass: an interrupt, a full disk, a lost rank or download."""
         try:
             yield
-        except (KeyboardInterrupt, SystemExit, ConnectionError, InputError) as stop:
+        except (KeyboardInterrupt, SystemExit, OSError, InputError) as stop:
             if remote or not isinstance(stop, InputError):
                 self.workshop.keep |= any(self.folder.glob("tokens*/*.segment"))
             raise
@@ -82,7 +83,7 @@ def open_run(
     output: str | os.PathLike[str] | None, identity: dict[str, Any], ranks: Ranks, *, resume: bool, overwrite: bool
 ) -> Iterator[EmbeddingRun]:
     """The writer works in `MODEL.partial`, and rank N in `MODEL.rankN.partial`."""
-    target = Path(output).expanduser().resolve() if output is not None else None
+    target = real_path(output) if output is not None else None
     holders = ranks.gather(resume and Path(f"{target}.partial", CHECKPOINT).exists())
     if any(holders) and not holders[0]:
         cause = f"the checkpoint is on the machine of rank {holders.index(1)}; copy this folder to that of rank 0"

@@ -1,5 +1,6 @@
 """The tagger's training loop, on any torch device."""
 
+import math
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -13,12 +14,13 @@ from torch import Tensor
 
 from wordemb.corpora.tasks import TAG_TASKS
 from wordemb.errors import InputError
+from wordemb.expect import is_within
 from wordemb.interrupts import deferred_interrupts
 from wordemb.progress import Reporter
 from wordemb.runs import HOW_TO_RESUME, Run
 from wordemb.tagging.calibration import calibrate
 from wordemb.tagging.evaluate import predict
-from wordemb.tagging.heads import Head
+from wordemb.tagging.heads import MAX_WEIGHT, Head
 from wordemb.tagging.losses import labelled_loss, unlabelled_loss
 from wordemb.tagging.model import Model, as_arrays
 from wordemb.tagging.operations import long_mask
@@ -31,6 +33,7 @@ from wordemb.threads import one_blas_thread
 
 # The shares of the run after which dev is scored, to the nearest epoch.
 _DEV_CHECKS = (0.44, 0.75, 0.94, 1)
+_STEPS_BETWEEN_WEIGHT_CHECKS = 200
 
 
 @dataclass
@@ -88,21 +91,27 @@ class Trainer:
                 (loss / course.dataset.batch).backward()
                 optimizer.step(rate_share(step.elapsed - course.end * step.positions / course.positions / 2))
                 progress.advance(step.positions)
-                if number in checks:
-                    if not torch.isfinite(loss):
-                        raise InputError("training diverged: the loss is no longer finite; try another --seed")
-                    if scores := score_on_dev(model):
-                        progress.note(f"epoch {round(step.elapsed * epochs)}/{epochs}, dev {_describe(scores)}")
-                        if (mean := sum(scores.values()) / len(scores)) >= best.mean:
-                            best = Best(as_arrays(model), step.elapsed, mean)
-                if signals or time.monotonic() > deadline:
+                saving = bool(signals) or time.monotonic() > deadline
+                if saving or number in checks or number % _STEPS_BETWEEN_WEIGHT_CHECKS == 0:
+                    self._check_weights(model, math.ceil(step.elapsed * epochs))
+                if number in checks and (scores := score_on_dev(model)):
+                    progress.note(f"epoch {round(step.elapsed * epochs)}/{epochs}, dev {_describe(scores)}")
+                    if (mean := sum(scores.values()) / len(scores)) >= best.mean:
+                        best = Best(as_arrays(model), step.elapsed, mean)
+                if saving:
                     self._save(stage, number, model, optimizer, best)
                     deadline = time.monotonic() + self.checkpoint_every
-                if signals:
+                if saving and signals:
                     if self.run.resumable:
                         self.reporter.say(HOW_TO_RESUME)
                     break
         return best
+
+    def _check_weights(self, model: Model, epoch: int) -> None:
+        """Weights that have diverged must reach neither a checkpoint nor a model."""
+        if not all(is_within(weight.detach(), MAX_WEIGHT) for weight in model.parameters()):
+            afresh = ", with --overwrite and without --resume" if self.run.load() else ""
+            raise InputError(f"training diverged in epoch {epoch}; try another --seed{afresh}")
 
     def _save(self, stage: str, done: int, model: Model, optimizer: Optimizer, best: Best) -> None:
         parts = {
@@ -123,9 +132,13 @@ class Trainer:
 
         if not (weights := part("model")):
             return 0, Best()
-        _load(model, weights)
-        optimizer.restore({name: torch.from_numpy(array) for name, array in part("optimizer").items()})
-        return int(stored["step"][0]), Best(part("best"), *part("dev")["best"].tolist())
+        try:
+            _load(model, weights)
+            optimizer.restore({name: torch.from_numpy(array) for name, array in part("optimizer").items()})
+            return int(stored["step"][0]), Best(part("best"), *part("dev")["best"].tolist())
+        except (LookupError, RuntimeError, ValueError):
+            cause = "the checkpoint is of another network; to start afresh pass --overwrite, without --resume"
+            raise InputError(cause, self.run.folder) from None
 
 
 def _loss(model: Model, course: Course, step: Step) -> Tensor:

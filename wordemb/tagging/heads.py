@@ -10,6 +10,8 @@ import numpy as np
 from wordemb.corpora.batch import Spans, Tags
 from wordemb.corpora.normalize import normalize as normalize_text
 from wordemb.corpora.spans import Frame
+from wordemb.errors import InputError
+from wordemb.expect import shaped
 from wordemb.tagging import layers
 from wordemb.tagging.decode import Decoder, log_odds
 from wordemb.tagging.lattice import widen
@@ -20,6 +22,8 @@ from wordemb.tagging.settings import MAX_DISTANCE
 from wordemb.tagging.tagset import TagSet
 
 UNCALIBRATED = (1.0, 0.0)
+# Far above any trained network's. Within these no path's score comes near FORBIDDEN, which Viterbi relies on.
+MAX_WEIGHT, _MAX_SQUARED_EMISSIONS = 1e4, 1e13
 
 
 def checksums(words: Iterable[str]) -> np.ndarray:
@@ -37,7 +41,7 @@ class Head:
         self._output = Linear(weights, "output", stack.width, tags)
         self._widened_bias = widen(self._output.bias[None], 0)
         self.known_words = weights["known_words"]
-        self._decoder = Decoder(tagset, weights["transition_table"])
+        self._decoder = Decoder(tagset, shaped(weights, "transition_table", tags + 1, tags + 1))
 
     def knows(self, words: Iterable[str]) -> np.ndarray:
         """Whether each word occurred in the labelled data."""
@@ -50,6 +54,8 @@ class Head:
         widened = np.zeros((len(hidden), self._widened_bias.shape[1]), np.float32)
         np.matmul(hidden, self._output.matrix, out=widened[:, : len(self.tagset.tags)])
         widened += self._widened_bias
+        if not np.vdot(widened, widened) < _MAX_SQUARED_EMISSIONS:
+            raise InputError(f"the model is damaged (its {self.tagset.task} scores are out of range)")
         return widened
 
     def _calibrated(self, labels: Tags | Spans) -> Tags | Spans:
@@ -57,7 +63,8 @@ class Head:
         if labels.confidences is None:
             return labels
         slope, intercept = self.record.get("calibration") or UNCALIBRATED
-        return labels._replace(confidences=1 / (1 + np.exp(-slope * log_odds(labels.confidences) - intercept)))
+        odds = np.maximum(slope * log_odds(labels.confidences) + intercept, -80)  # or exp would overflow
+        return labels._replace(confidences=1 / (1 + np.exp(-odds)))
 
 
 class RoleHead(Head):
@@ -71,13 +78,13 @@ class RoleHead(Head):
         self._detector = Linear(weights, "detector", hidden, 1)
         self._token = Linear(weights, "token", hidden, stack.width)
         self._predicate = Linear(weights, "predicate", hidden, stack.width, bias=False)
-        self._rolesets = weights["roleset_table"].reshape(len(rolesets.names), stack.width)
-        self._distances = weights["distance_table"].reshape(2 * MAX_DISTANCE + 1, stack.width)
+        self._rolesets = shaped(weights, "roleset_table", len(rolesets.names), stack.width)
+        self._distances = shaped(weights, "distance_table", 2 * MAX_DISTANCE + 1, stack.width)
         self._layers = Layer.stack(weights, stack, sees_predicate=True)
         self._after_maximum = None
         if encoder.architecture.max_over_time:
             self._after_maximum = Linear(weights, "max_over_time.linear", stack.width, stack.width)
-            self._offsets = weights["max_over_time.distance_table"].reshape(self._distances.shape)
+            self._offsets = shaped(weights, "max_over_time.distance_table", *self._distances.shape)
 
     def detect(self, hidden: np.ndarray) -> np.ndarray:
         """The positions of the predicates."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from wordemb.corpora.batch import Tokens
+from wordemb.expect import shaped
 from wordemb.simd import LANES
 from wordemb.tagging import layers
 from wordemb.tagging.features import Features, fold_case
@@ -22,11 +23,11 @@ POSITIONS_AT_ONCE = 2048
 
 
 class Linear:
-    """The kernels check no index, so every matrix is forced into the shape that they rely on."""
+    """The kernels check no index, so every matrix must have the shape that they rely on."""
 
     def __init__(self, weights: Weights, name: str, inputs: int, outputs: int, *, bias: bool = True) -> None:
-        self.matrix = weights[f"{name}.weight"].reshape(outputs, inputs).T.copy()
-        self.bias = weights[f"{name}.bias"].reshape(outputs) if bias else np.zeros(outputs, np.float32)
+        self.matrix = shaped(weights, f"{name}.weight", outputs, inputs).T.copy()
+        self.bias = shaped(weights, f"{name}.bias", outputs) if bias else np.zeros(outputs, np.float32)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         result = values @ self.matrix
@@ -75,20 +76,23 @@ class Encoder:
         self.features, self.architecture, self.weights = features, architecture, weights
         stack, self.cache_bytes, self.positions_at_once = architecture.sentence, CACHE_BYTES, POSITIONS_AT_ONCE
         outputs = stack.width + stack.pooled
-        self._feature_table = weights["lookup.feature_table"].reshape(features.rows, FEATURE_DIM)
-        self._bias = weights["feature_window.bias"].reshape(1, outputs)
+        self._feature_table = shaped(weights, "lookup.feature_table", features.rows, FEATURE_DIM)
+        self._bias = shaped(weights, "feature_window.bias", outputs)[None]
         # From (outputs, window x inputs) to (inputs, window x outputs): what one input gives from each position.
         parts = {"feature_window": FEATURE_DIM} | ({"pretrained_window": features.dim} if features.dim else {})
-        windows = [weights[f"{name}.weight"].reshape(outputs, architecture.window, dim) for name, dim in parts.items()]
+        windows = [
+            shaped(weights, f"{name}.weight", outputs, architecture.window * dim).reshape(outputs, -1, dim)
+            for name, dim in parts.items()
+        ]
         self._first_layer = np.concatenate(windows, axis=2).T.reshape(FEATURE_DIM + features.dim, -1).copy()
         if architecture.window % 2 == 0:
             raise ValueError("the window's width is even")
         self._mention = Linear(weights, "mention", stack.width, stack.width) if architecture.mentions else None
         self._layers = Layer.stack(weights, stack)
         if features.gazetteer.width:
-            self._lists = weights["list_table"].reshape(features.gazetteer.width, outputs)
+            self._lists = shaped(weights, "list_table", features.gazetteer.width, outputs)
         if architecture.tuned:
-            self._adjustments = weights["lookup.adjustment_table"].reshape(features.unknown_rows[1], features.dim)
+            self._adjustments = shaped(weights, "lookup.adjustment_table", features.unknown_rows[1], features.dim)
         self._cache: WordCache | None = None
         self._lock = threading.Lock()
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from wordemb.atomic import real_path
 from wordemb.corpora.batch import Tokens
 from wordemb.corpora.examples import Example
 from wordemb.corpora.files import Location
@@ -87,8 +88,10 @@ def train_tagger(
         earlier = Tagger({}) if init is None else init if isinstance(init, Tagger) else load_tagger(init)
         if head := _head_to_continue(earlier, sources):
             _check_inherited(head, embeddings, preset, srl_design)
-        encoder, preset = (head.encoder, head.record["preset"]) if head else (None, preset or "fast")
+        encoder, preset = (head.encoder, _preset_of(head)) if head else (None, preset or "fast")
         vectors = as_vectors(embeddings) if embeddings is not None else encoder.features.vectors if encoder else None
+        if isinstance(embeddings, str | os.PathLike) and real_path(embeddings) == workshop.target and vectors.network:
+            raise InputError("is the --embeddings model, whose network would be lost; choose another -o", output)
         if tune_embeddings and vectors is None:
             raise InputError("--tune-embeddings needs --embeddings")
         files = [gazetteer] if isinstance(gazetteer, str | os.PathLike) else list(gazetteer or ())
@@ -129,11 +132,17 @@ def _head_to_continue(earlier: Tagger, tasks: Iterable[str]) -> Head | None:
     return next(iter(heads or earlier.heads.values()), None)
 
 
+def _preset_of(head: Head) -> str:
+    if (preset := head.record.get("preset")) not in PRESETS:
+        raise InputError(f"the --init tagger has the unknown preset {preset!r:.60}; please upgrade")
+    return str(preset)
+
+
 def _check_inherited(head: Head, embeddings: object, preset: str | None, srl_design: str | None) -> None:
     shape = head.encoder.architecture
     conflicts = {
         "embeddings": embeddings is not None,
-        "preset": preset not in (None, head.record["preset"]),
+        "preset": preset not in (None, _preset_of(head)),
         "srl-design": shape.roles and srl_design not in (None, SRL_DESIGNS[shape.max_over_time]),
     }
     for option in compress(conflicts, conflicts.values()):

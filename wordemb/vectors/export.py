@@ -40,6 +40,7 @@ def export_vectors(vectors: Vectors, file: str | os.PathLike[str], format: str |
             rows = binary if format == "word2vec-binary" else _as_text(vectors.vectors, " ")
             lines = (word + b" " + row for word, row in zip(words, rows))
         output.writelines(lines)
+        output.flush()  # a full disk must show before the projector's other file is put in place
 
 
 def _without_spaces(words: Sequence[str]) -> list[bytes]:
@@ -51,7 +52,7 @@ def _without_spaces(words: Sequence[str]) -> list[bytes]:
             while plain in taken:
                 plain += "_"
             taken.add(plain)
-        result.append(plain.encode())
+        result.append(plain.encode(errors="backslashreplace"))
     return result
 
 

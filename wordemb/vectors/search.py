@@ -40,6 +40,10 @@ class Searcher:
 
         return Sketch(self._vectors)
 
+    def is_finite(self) -> bool:
+        """From the lengths, which a search needs anyway."""
+        return bool((self._scales > 0).all())
+
     def cosines(self, query: np.ndarray, rows: slice | np.ndarray) -> np.ndarray:
         """Between a unit query and some rows."""
         return self._vectors[rows] @ query * self._scales[rows]

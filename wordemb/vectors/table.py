@@ -13,7 +13,7 @@ import numpy as np
 
 from wordemb.corpora.normalize import NORMALIZATION, normalize
 from wordemb.devices import choose_query_device, explain_gpu_memory
-from wordemb.errors import UnknownWordError, check_range
+from wordemb.errors import InputError, UnknownWordError, check_range
 from wordemb.vectors.search import Searcher, unit
 from wordemb.vectors.subwords import Subwords
 
@@ -79,6 +79,9 @@ class Vectors:
             return self.vectors[words].copy()
         return self.get_vector(words) if isinstance(words, str) else np.stack(list(map(self.get_vector, words)))
 
+    def is_finite(self) -> bool:
+        return self._searcher.is_finite()
+
     def find_row(self, word: str, default: int) -> int:
         """The row of the word as it is spelt, or else of its normalised spelling."""
         if self._scans_left > 0 and self.normalization == NORMALIZATION:
@@ -134,6 +137,8 @@ class Vectors:
             from wordemb.vectors.unknown import guess_vectors
 
             result[unknown] = guess_vectors(self, [tokens[index] for index in unknown.tolist()])
+        if not np.isfinite(result).all():
+            raise InputError("the model is damaged (some vectors are not finite)")
         return result
 
     def suggest(self, word: str, count: int = 3) -> list[str]:
