@@ -19,7 +19,7 @@ from torch.nn.functional import embedding_bag, layer_norm
 from wordemb.tagging.features import Features
 from wordemb.tagging.lattice import FORBIDDEN
 from wordemb.tagging.layers import find_winners
-from wordemb.tagging.operations import Unfold, activate, drop, mixed_precision, shift, to_tensor
+from wordemb.tagging.operations import Unfold, activate, add_product, drop, mixed_precision, shift, to_tensor
 from wordemb.tagging.packing import Copies, Mentions
 from wordemb.tagging.sequences import Sequences
 from wordemb.tagging.settings import FEATURE_DIM, MAX_DISTANCE, Architecture, Recipe, Stack
@@ -83,10 +83,11 @@ class Encoder(nn.Module):
         recipe, half, dropping = self.recipe, self.shape.window // 2, self.training
         learned, pretrained = self.lookup(inputs.pretrained, inputs.rows, recipe)
         window = inputs.sequences.neighbours(range(-half, half + 1))
-        values = self.feature_window(Unfold.apply(drop(learned, recipe.input_dropout * dropping), window))
-        if self.pretrained_window is not None:
-            unfolded = Unfold.apply(drop(pretrained, recipe.input_dropout * dropping), window)
-            values = torch.addmm(values, unfolded, self.pretrained_window.weight.T)
+        values: Tensor = self.feature_window.bias
+        for part, linear in ((learned, self.feature_window), (pretrained, self.pretrained_window)):
+            if linear is not None:
+                unfolded = Unfold.apply(drop(part, recipe.input_dropout * dropping), window)
+                values = add_product(values, unfolded, linear.weight, self.training)
         if self.list_table is not None:
             values = torch.addmm(values, inputs.marks, self.list_table)
         hidden = drop(activate(values, inputs.sequences, self.shape.sentence.width), recipe.hidden_dropout * dropping)
@@ -114,14 +115,11 @@ class Layer(nn.Module):
         self.predicate = nn.Linear(stack.width, stack.width + stack.pooled, bias=False) if sees_predicate else None
 
     def forward(self, hidden: Tensor, sequences: Sequences, copies: Copies | None = None) -> Tensor:
-        normalized = _norm(hidden)
-        shifted = shift(normalized, sequences, self.dilation)
-        if self.predicate is None or copies is None:
-            values = self.linear(shifted)
-        else:
+        biases: Tensor = self.linear.bias
+        if self.predicate is not None and copies is not None:
             anchors = _norm(hidden.index_select(0, to_tensor(copies.anchors, hidden)))
-            biases = (self.predicate(anchors) + self.linear.bias).index_select(0, to_tensor(copies.owners, hidden))
-            values = torch.addmm(biases, shifted, self.linear.weight.T)
+            biases = (self.predicate(anchors) + biases).index_select(0, to_tensor(copies.owners, hidden))
+        values = add_product(biases, shift(_norm(hidden), sequences, self.dilation), self.linear.weight, self.training)
         return hidden + drop(activate(values, sequences, hidden.shape[1]), self.dropout * self.training)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from llvmlite.binding import get_host_cpu_features
 from torch import Tensor
 from torch.nn.functional import dropout, embedding_bag, pad
 
@@ -33,10 +34,24 @@ def long_mask(rate: float) -> Tensor:
     return (torch.rand(_MASK_VALUES, generator=torch.Generator().manual_seed(0)) >= rate) / (1 - rate)
 
 
+@cache
+def has_bfloat16(device: torch.device) -> bool:
+    """In hardware: emulated, it is far slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and get_host_cpu_features().get("avx512bf16", False)
+
+
 def mixed_precision(like: Tensor) -> AbstractContextManager[Any]:
     """Products in bfloat16, where a GPU has it. Sums along a sequence, the outputs and the CRF stay in float32."""
-    has_bfloat16 = like.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast("cuda", torch.bfloat16) if has_bfloat16 else nullcontext()
+    return torch.autocast("cuda", torch.bfloat16) if like.is_cuda and has_bfloat16(like.device) else nullcontext()
+
+
+def add_product(base: Tensor, values: Tensor, weight: Tensor, training: bool) -> Tensor:
+    """base + values @ weight.T. A CPU that has bfloat16 trains in it."""
+    if training and values.is_cpu and has_bfloat16(values.device):
+        return _CpuProduct.apply(values, weight).add_(base)
+    return torch.addmm(base, values, weight.T)
 
 
 def shift(values: Tensor, sequences: Sequences, dilation: int) -> Tensor:
@@ -96,6 +111,25 @@ def _scan(sums: Tensor, kept: Tensor, rounds: int, direction: int) -> Tensor:
 
 def _floats(tensor: Tensor) -> np.ndarray:
     return tensor.detach().contiguous().numpy()
+
+
+class _CpuProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, values: Tensor, weight: Tensor) -> Tensor:
+        context.save_for_backward(left := _padded_bfloat16(values), right := weight.bfloat16())
+        return (left @ right.T)[: len(values)].float()
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor]:
+        (values, weight), padded = context.saved_tensors, _padded_bfloat16(gradient)
+        return (padded @ weight)[: len(gradient)] if context.needs_input_grad[0] else None, padded.T @ values
+
+
+def _padded_bfloat16(values: Tensor) -> Tensor:
+    """With a round number of rows, because torch compiles a product anew for each shape."""
+    padded = torch.empty(len(values) + -len(values) % 128, values.shape[1], dtype=torch.bfloat16)
+    padded[: len(values)], padded[len(values) :] = values, 0
+    return padded
 
 
 class _CpuShift(torch.autograd.Function):

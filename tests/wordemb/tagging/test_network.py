@@ -135,3 +135,16 @@ def test_a_tokens_features_do_not_depend_on_the_others(vectors):
     for together, alone in zip(features.encode(tokens), zip(*(features.encode([token]) for token in tokens))):
         np.testing.assert_allclose(together, np.concatenate(alone), atol=1e-5)
     assert list(zip(*describe(tokens))) == [next(zip(*describe([token]))) for token in tokens]
+
+
+def test_products_in_bfloat16_have_the_gradients_of_autograd(monkeypatch):
+    monkeypatch.setattr(operations, "has_bfloat16", lambda device: True)
+    torch.manual_seed(0)
+    parts = [torch.randn(shape, requires_grad=True) for shape in ((7,), (131, 20), (7, 20))]
+    weights, found = torch.randn(131, 7), []
+    for training in (True, False):
+        result = operations.add_product(*parts, training)
+        found.append([result, *torch.autograd.grad((result * weights).sum(), parts)])
+    assert not torch.equal(found[0][0], found[1][0])
+    for rounded, exact in zip(*found):
+        assert (rounded - exact).norm() < 0.01 * exact.norm()
