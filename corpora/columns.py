@@ -1,7 +1,9 @@
 """Stream a column file or CoNLL-U as passages of whole sentences, keeping every line."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, pairwise
 from typing import NamedTuple
 
@@ -9,13 +11,16 @@ import numpy as np
 
 from wordemb.corpora.batch import Tokens
 from wordemb.corpora.column_lines import DOCSTART, DOCUMENT_COMMENT, NAMED_TOKEN, LineReader, Lines
-from wordemb.corpora.files import Block, TextStream
+from wordemb.corpora.files import MAX_LINE_LENGTH, NEWLINES, Block, TextStream
 from wordemb.corpora.layout import DOCUMENT_START, Layout
-from wordemb.corpora.limits import DOCUMENT_PIECE, MAX_SENTENCE
+from wordemb.corpora.limits import MAX_SENTENCE, Pieces
 from wordemb.corpora.strings import Strings
+from wordemb.corpora.tables import Dialect, unquote
 from wordemb.errors import InputError
 
 SAMPLE_CHARACTERS = 1 << 18
+# What may wait for the end of one sentence, or of one piece of a document.
+MAX_WAITING_LINES, MAX_WAITING_BYTES = 1 << 20, 4 * MAX_LINE_LENGTH
 
 
 class Rows(NamedTuple):
@@ -35,7 +40,6 @@ class Passage:
     data: bytes
     table: np.ndarray  # see `Lines`
     first_line: int
-    newline: str
     token_lines: np.ndarray  # columns of `table`
     edges: np.ndarray  # where sentences start and end in `token_lines`
     documents: np.ndarray | None
@@ -50,8 +54,24 @@ class Passage:
 
     def tokens(self) -> Tokens:
         lines = Lines(*self.table)
-        words = self.between(lines.word_starts, lines.word_ends).take(self.token_lines)
-        return Tokens(*words.intern(), self.edges, self.documents)
+        words, ids = self.between(lines.word_starts, lines.word_ends).take(self.token_lines).intern()
+        if self.layout.dialect.quoted:
+            words, places, *_ = Tokens.of([list(map(unquote, words))])
+            ids = places[ids]
+        return Tokens(words, ids, self.edges, self.documents)
+
+    @property
+    def newline(self) -> str | None:
+        """How the file ends these lines, unless it does so in several ways."""
+        endings = Lines(*self.table).endings
+        return NEWLINES[endings[0]] if endings.min() == endings.max() else None
+
+    def with_own_endings(self, written: bytes) -> bytes:
+        """`written` has a line, ending in LF, for each of the passage's."""
+        if newline := self.newline:
+            return written if newline == "\n" else written.replace(b"\n", newline.encode())
+        endings = (NEWLINES[ending].encode() for ending in Lines(*self.table).endings.tolist())
+        return b"".join(map(bytes.__add__, written.split(b"\n"), endings))
 
     def sentences(self) -> Iterator[Rows]:
         lines, tokens, token_lines = self.lines, self.tokens().strings(), self.token_lines.tolist()
@@ -101,30 +121,41 @@ def read_live(text: TextStream, word_column: int | None = None, *, documents: bo
     layout = Layout(sample, text.name, word_column)
     if word_column is None and layout.is_prose():
         raise InputError("this looks like running text; pass --text, or --word-column if it is columns", text.name)
-    return read_passages(chain(seen, blocks), layout, text.name, documents=documents)
+    blocks = chain(seen, blocks)
+    if layout.conllu and layout.dialect.quoted:  # the format knows no quotes, and what is written back must be valid
+        respell = partial(_without_quotes, layout.dialect)
+        blocks = (block._replace(text=respell(block.text)) for block in blocks)
+        layout = Layout(respell(sample), text.name, word_column, Dialect())
+    return read_passages(blocks, layout, text.name, documents=documents)
+
+
+def _without_quotes(dialect: Dialect, text: str) -> str:
+    return "\n".join(dialect.to_tabs(line).rstrip("\t") for line in text.split("\n"))
 
 
 def read_passages(blocks: Iterable[Block], layout: Layout, name: str, *, documents: bool = False) -> Iterator[Passage]:
     """Each passage ends with the last sentence that is complete, or with `documents`, the last document."""
     reader, counter = LineReader(layout, name), _DocumentCounter()
     data, table = b"", np.empty((len(Lines._fields), 0), np.int64)  # the lines that wait for their end
-    first_line, newline = 1, "\n"
+    first_line = 1
     for block in chain(blocks, [None]):
         if block is not None:
-            first_line, newline = block.first_line - table.shape[1], block.newline
             data += block.text.encode()
-            table = reader.read(data, table, block.first_line)
+            table = reader.read(data, table, block)
         kinds = Lines(*table).kinds
         token_lines = np.flatnonzero(kinds <= NAMED_TOKEN)
         edges = _sentence_edges(kinds, token_lines, final=block is None)
         numbers = counter.number(kinds, token_lines, edges, final=block is None) if documents else None
-        whole = Passage(layout, data, table, first_line, newline, token_lines, edges, numbers)
+        whole = Passage(layout, data, table, first_line, token_lines, edges, numbers)
         passage = whole.part(0, len(edges) - 1 if numbers is None else len(numbers))
         if done := passage.table.shape[1]:
             yield passage
             start = Lines(*table).ends[done - 1] + 1
             data, table, first_line = data[start:], table[:, done:].copy(), first_line + done
-            table[:-1] -= start
+            table[:-2] -= start
+        if table.shape[1] > MAX_WAITING_LINES or len(data) > MAX_WAITING_BYTES:
+            limit = f"{MAX_WAITING_LINES:,} lines or {MAX_WAITING_BYTES:,} bytes"
+            raise InputError(f"the sentence or document from here on is past the limit of {limit}", name, first_line)
 
 
 def _sentence_edges(kinds: np.ndarray, token_lines: np.ndarray, final: bool) -> np.ndarray:
@@ -149,12 +180,13 @@ class _DocumentCounter:
         """The numbers for those first sentences whose document has ended. The others are to be given again."""
         markers = np.flatnonzero((kinds == DOCSTART) | (kinds == DOCUMENT_COMMENT))
         markers_above = (markers.searchsorted(np.append(token_lines, len(kinds))[edges]) + self._marked).tolist()
-        numbers: list[int] = []
-        start = 0
-        for sentence, end in enumerate(edges.tolist()[1:], 1):
-            before, after = markers_above[sentence - 1], markers_above[sentence]
-            if not before or after > before or end - start >= DOCUMENT_PIECE or (final and end == len(token_lines)):
-                numbers += [self._count] * (sentence - len(numbers))
-                self._count, start = self._count + 1, end
-        self._marked = markers_above[len(numbers)] > 0
-        return np.array(numbers, np.int64)
+        pieces, numbers = Pieces(self._count), []
+        for length, (before, after) in zip(np.diff(edges).tolist(), pairwise(markers_above)):
+            numbers.append(pieces.add(length))
+            if not before or after > before:
+                pieces.end()
+        if final:
+            pieces.end()
+        ended = bisect_left(numbers, pieces.number)
+        self._marked, self._count = markers_above[ended] > 0, pieces.number
+        return np.array(numbers[:ended], np.int64)

@@ -77,7 +77,7 @@ def read_spans(
     tags = ["O" if cell in EMPTY else cell for cell in cells]
     for position, tag in enumerate(tags):
         if tag != "O" and not spelling.fullmatch(tag):
-            complain(f"expected O or a tag such as B-PER, not {tag!r}", lines[position])
+            complain(f"expected O or a tag such as B-PER, not {tag!r:.60}", lines[position])
             tags[position] = "O"
     return tags_to_spans(tags)
 

@@ -4,6 +4,7 @@ import codecs
 import io
 import lzma
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -21,15 +22,18 @@ Location = str | os.PathLike[str]
 
 COMPRESSIONS = ("gz", "bz2", "xz", "zst")
 MAX_LINE_LENGTH = 1 << 26
+NEWLINES = ("\n", "\r\n", "\r")
 _CHUNK_BYTES = 1 << 20
+_NEWLINE = re.compile(r"\r\n?|\n")
+_ARCHIVE_STARTS = (b"PK\x03\x04", b"7z\xbc\xaf", b"\xd0\xcf\x11\xe0", b"%PDF-")
 
 
 class Block(NamedTuple):
-    """Whole lines, each ending in `\\n` whatever the file uses. `newline` is the file's own ending."""
+    """Whole lines, each ending in `\\n` whatever the file uses."""
 
     text: str
     first_line: int
-    newline: str
+    endings: int | list[int]  # the file's own, as places in `NEWLINES`: one for all lines, or one for each
 
 
 def is_url(location: Location) -> bool:
@@ -89,9 +93,11 @@ class TextStream:
 
     def _decode(self, chunks: Iterable[bytes], encoding: str) -> Iterator[str]:
         codec = webencodings.Encoding(encoding, find_codec(encoding))
-        line = 1
+        chunks, line = iter(chunks), 1
+        if (first := next(chunks, b"")).startswith(_ARCHIVE_STARTS):
+            raise InputError("an archive, office document or PDF; unpack it, or save it as text or CSV", self.name)
         try:
-            for index, piece in enumerate(webencodings.iter_decode(chunks, codec, errors="strict")[0]):
+            for index, piece in enumerate(webencodings.iter_decode(chain([first], chunks), codec, errors="strict")[0]):
                 if index == 0 and "\0" in piece[:1024]:
                     raise InputError("not text; if it is UTF-16, pass --encoding utf-16-le", self.name, 1)
                 line += piece.count("\n")
@@ -117,31 +123,41 @@ class TextStream:
 
     def blocks(self, *, break_long_lines: bool = False) -> Iterator[Block]:
         """The text, cut at line ends. With `break_long_lines`, a line of megabytes is cut at a space."""
-        newlines = io.IncrementalNewlineDecoder(None, translate=True)
-
-        def block(text: str) -> Block:
-            return Block(text + "\n", line, newlines.newlines if isinstance(newlines.newlines, str) else "\n")
-
-        line, rest = 1, ""
-        for piece in map(newlines.decode, self._pieces):
+        line, rest, last_ending = 1, "", 0
+        for piece, endings in map(_plain_line_ends, _keep_crlf_whole(self._pieces)):
             text, cut, tail = piece.rpartition("\n")
             if not cut and break_long_lines and len(rest) > _CHUNK_BYTES:
                 text, cut, tail = piece.rpartition(" ")
+            if len(rest) + (piece.find("\n") if cut == "\n" else len(piece)) > MAX_LINE_LENGTH:
+                cause = f"the line is longer than the limit of {MAX_LINE_LENGTH:,} characters"
+                raise InputError(cause, self.name, line)
             if cut:
-                yield block(rest + text)
+                yield Block(f"{rest}{text}\n", line, endings)
                 line, rest = line + text.count("\n") + 1, ""
+                last_ending = endings if isinstance(endings, int) else endings[-1]
             rest += tail
-            if len(rest) > MAX_LINE_LENGTH:
-                raise InputError(
-                    f"the line is longer than the limit of {MAX_LINE_LENGTH:,} characters", self.name, line
-                )
-        if newlines.decode("", final=True) or rest:
-            yield block(rest)
+        if rest:
+            yield Block(rest + "\n", line, last_ending)
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Each line's number and text."""
         for block in self.blocks():
             yield from enumerate(block.text[:-1].split("\n"), block.first_line)
+
+
+def _keep_crlf_whole(pieces: Iterable[str]) -> Iterator[str]:
+    held = ""
+    for piece in pieces:
+        text = held + piece
+        held = "\r" if text.endswith("\r") else ""
+        yield text.removesuffix(held)
+    yield held
+
+
+def _plain_line_ends(text: str) -> tuple[str, int | list[int]]:
+    decoder = io.IncrementalNewlineDecoder(None, translate=True)
+    plain, seen = decoder.decode(text, final=True), decoder.newlines or "\n"
+    return plain, NEWLINES.index(seen) if isinstance(seen, str) else list(map(NEWLINES.index, _NEWLINE.findall(text)))
 
 
 @contextmanager

@@ -27,6 +27,10 @@ WIKIPEDIA_DATE = "20231101"
 _NAME = re.compile(r"hf:(\w[\w./-]*)(?::([^:@]*)(?::([^:@]+))?)?(?:@(.+))?")
 _BATCH_ROWS = 256
 _BUFFER_BYTES = 1 << 20
+# datasets pauses after its last try too, for up to a minute.
+_PAUSES = ("OPEN", "READ", "READ_SERVER_UNAVAILABLE", "READ_RATE_LIMIT")
+_ONE_TRY = {"STREAMING_OPEN_MAX_RETRIES": 1, "STREAMING_READ_MAX_RETRIES": 1}
+_ONE_TRY |= {f"STREAMING_{pause}_RETRY_INTERVAL": 0 for pause in _PAUSES}
 _LOG_IN = "log in with `hf auth login` or set HF_TOKEN"
 _REFUSALS = {
     errors.GatedRepoError: f"the data set is gated; ask for access on its Hub page, then {_LOG_IN}",
@@ -219,7 +223,7 @@ def _libraries_subdued() -> Iterator[None]:
             if not bars.are_progress_bars_disabled():
                 restore.callback(bars.enable_progress_bars)
                 bars.disable_progress_bars()
-        for setting in "STREAMING_READ_MAX_RETRIES", "STREAMING_OPEN_MAX_RETRIES":
+        for setting, value in _ONE_TRY.items():
             restore.callback(setattr, datasets.config, setting, getattr(datasets.config, setting))
-            setattr(datasets.config, setting, 1)
+            setattr(datasets.config, setting, value)
         yield

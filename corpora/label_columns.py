@@ -18,7 +18,7 @@ _MISC = {task: re.compile(rf"(?:^|\|)(?:{keys})=([^|]+)") for task, keys in _MIS
 
 
 def tags_in_misc(cells: Sequence[str], task: str) -> list[str]:
-    return [match[1] if (match := _MISC[task].search(cell)) else "O" for cell in cells]
+    return [match[1].replace(r"\p", "|") if (match := _MISC[task].search(cell)) else "O" for cell in cells]
 
 
 def given_column(column: int | str, names: Sequence[str], width: int, word: int, name: str) -> int:
@@ -55,14 +55,14 @@ def with_known_labels(
 
 def find_column(layout: Layout, task: str, known_labels: Collection[str], name: str) -> int:
     columns = layout.columns
-    others = [column for column in range(layout.width) if column != layout.word]
+    others = [column for column in range(layout.width) if column not in (layout.word, layout.sentence_column)]
     if layout.conllu and task in TAG_TASKS:
         named = named_columns(task, layout.names)
         fitting = others = [column for column in named if set(columns[column]) != {"_"}]
     elif layout.conllu:
         fitting = others = [column for column in others if any(map(_MISC[task].search, columns[column]))]
     else:
-        named = [column for column in named_columns(task, layout.names) if column in others]
+        named = [column for column in named_columns(task, layout.names[: layout.width]) if column != layout.word]
         fitting = named or _fitting_columns(layout, others, task)
     if len(fitting) != 1:
         fitting = with_known_labels(fitting or others, columns, task, known_labels) or fitting
@@ -73,8 +73,10 @@ def find_column(layout: Layout, task: str, known_labels: Collection[str], name: 
 
 
 def _fitting_columns(layout: Layout, others: list[int], task: str) -> list[int]:
+    last_index = max(layout.indices, default=-1)
+
     def is_numbering(column: int) -> bool:
-        counted = column <= max(layout.indices, default=-1) or all(map(str.isdigit, layout.columns[column]))
+        counted = column <= last_index or all(map(str.isdigit, layout.columns[column]))
         return counted and column < layout.word
 
     def holds_roles(column: int) -> bool:
@@ -113,4 +115,4 @@ def fits(values: Sequence[str], words: Sequence[str], task: str) -> bool:
 def _span_labels(values: Sequence[str]) -> list[str]:
     if are_brackets(values):
         return [value.strip("(*)") for value in values if value.startswith("(")]
-    return [split_tag(value)[1] for value in values if value != "O"]
+    return [split_tag(value)[1] for value in values if value not in ("O", "")]

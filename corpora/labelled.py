@@ -20,7 +20,6 @@ from wordemb.errors import InputError, MissingLabelsError
 # A file, URL, `-` or `hf:DATASET[:CONFIG[:SPLIT]][@REVISION]`, or the sentences themselves.
 LabelledSource = Location | Iterable[Any]
 
-_JSON_LINES = re.compile(r'\s*\{ *"[^\n]*:')
 _JSON_ARRAY = re.compile(r'\s*\[\s*[\[{]\s*\[?\s*"')
 
 
@@ -131,7 +130,7 @@ def open_labelled(
             text = TextStream(chain([first], chunks), name, encoding)
             if first.startswith(records.PARQUET_STARTS):
                 yield record_set(records.parquet_records(source, chain([first], chunks)), "parquet", "row")
-            elif _JSON_LINES.match(text.head()):
+            elif records.JSON_LINES.match(text.head()):
                 yield record_set(records.json_records(text, "tokens", complain_of("line")), "JSON Lines", "line")
             elif _JSON_ARRAY.match(text.head()):
                 raise InputError('a JSON array is not read; write a {"tokens": ..., "tags": ...} per line', name, 1)

@@ -6,6 +6,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+from wordemb.corpora.column_lines import wrong_width
 from wordemb.corpora.columns import Rows, read_sentences, sample_layout
 from wordemb.corpora.examples import EMPTY, Complain, TaskReader, read_spans, read_tags, span_spelling
 from wordemb.corpora.files import COMPRESSIONS, TextStream, open_text
@@ -13,6 +14,7 @@ from wordemb.corpora.label_columns import find_column, given_column, tags_in_mis
 from wordemb.corpora.layout import commonest_width, opens_verb
 from wordemb.corpora.roles import RoleColumns, frames_in_misc, lacks_words, layout_roles
 from wordemb.corpora.spans import Frame
+from wordemb.corpora.tables import SEPARATORS
 from wordemb.corpora.tasks import TAG_TASKS
 from wordemb.errors import InputError, MissingLabelsError
 
@@ -30,14 +32,14 @@ class ColumnFile:
         layout = self.layout
         return {
             "format": "CoNLL-U" if layout.conllu else "props" if self._words_file else "columns",
-            "separator": "tab" if layout.tabbed else "space",
+            "separator": SEPARATORS[layout.dialect.separator] if layout.tabbed else "space",
             "columns": f"{layout.width} or more" if layout.ragged else layout.width,
             "header": layout.names if layout.header else None,
         }
 
     def sentences(self) -> Iterator[Rows]:
         lenient = copy(self.layout)
-        lenient.conllu = False  # its widths are checked here, where a fault need not end the reading
+        lenient.exact_width = False  # widths are checked here, where a fault need not end the reading
         sentences = read_sentences(self._text, lenient)
         for rows in self._add_words(sentences, self._words_file) if self._words_file else sentences:
             if (regular := self._regular_rows(rows)).tokens:
@@ -71,8 +73,10 @@ class ColumnFile:
         if task in TAG_TASKS:
             return TaskReader(place, title, tags)
         spelling = span_spelling(tags_in_misc(layout.columns[index], task) if in_misc else layout.columns[index])
+        # Among tokens that are tagged O, one with an empty cell has been overlooked.
+        read_cells = tags if "O" in layout.columns[index] else cells
         return TaskReader(
-            place, title, lambda rows: read_spans(cells(rows), spelling, rows.line_numbers, complain), cells
+            place, title, lambda rows: read_spans(read_cells(rows), spelling, rows.line_numbers, complain), cells
         )
 
     def _frame_reader(self) -> TaskReader:
@@ -100,7 +104,7 @@ class ColumnFile:
             return rows
         for found, line in zip(widths, rows.line_numbers):
             if found != width:
-                self._complain(f"expected {width} columns, as in the rows around it, not {found}", line)
+                self._complain(wrong_width(self.layout, width, found), line)
         kept = [] if has_roles else kept  # with a row gone, sound brackets would look broken
         tokens, fields = [rows.tokens[row] for row in kept], [rows.fields[row] for row in kept]
         return Rows(tokens, fields, [rows.line_numbers[row] for row in kept], rows.document)

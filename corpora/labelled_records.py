@@ -18,7 +18,7 @@ from wordemb.corpora.examples import (
 )
 from wordemb.corpora.label_columns import fits, given_column, named_columns, with_known_labels
 from wordemb.corpora.layout import ANY_LABEL_NAMES, DOCUMENT_START, WORD_NAMES
-from wordemb.corpora.limits import DOCUMENT_PIECE, MAX_SENTENCE
+from wordemb.corpora.limits import MAX_SENTENCE, Pieces
 from wordemb.corpora.records import SAMPLE_RECORDS, Record, Records, as_list, is_list
 from wordemb.corpora.spans import VERB, Frame, Span
 from wordemb.corpora.tasks import TAG_TASKS
@@ -56,7 +56,7 @@ class RecordSet:
         return {"format": self._format, "fields": self._fields}
 
     def sentences(self) -> Iterator[Item]:
-        field, document, length, previous, in_document = self._fields[self._word], -1, 0, None, False
+        field, pieces, previous, in_document = self._fields[self._word], Pieces(), None, False
         for number, record in self._records:
             record = _without_ranges(record)
             tokens = as_list(record[field]) if is_list(record.get(field)) else None
@@ -69,10 +69,10 @@ class RecordSet:
             elif tokens:
                 given = (record[name] for name in _DOCUMENT_NAMES if isinstance(record.get(name), str | Integral))
                 mark = next(given, DOCUMENT_START if in_document else None)
-                if mark is None or mark != previous or length >= DOCUMENT_PIECE:
-                    document, length = document + 1, 0
-                previous, length = mark, length + len(tokens)
-                yield Item(tokens, record, [number] * len(tokens), document)
+                if mark is None or mark != previous:
+                    pieces.end()
+                previous = mark
+                yield Item(tokens, record, [number] * len(tokens), pieces.add(len(tokens)))
 
     def reader(self, task: str, column: int | str | None, known_labels: Collection[str], alone: bool) -> TaskReader:
         """A field such as `tags` serves a task that is read `alone`; among several, only those that it fits."""
@@ -187,8 +187,12 @@ def _without_ranges(record: Record) -> Record:
 def _checked_tags(value: Any, item: Item) -> list[str]:
     tags = as_list(value)
     for tag in tags:
+        if isinstance(tag, Integral) and tag == -1:  # as `ClassLabel` has it, in test splits that are kept secret
+            raise _Fault("the tag -1 stands for a missing label; choose a split that has labels")
         if isinstance(tag, Integral):
-            raise _Fault(f"the tag {tag} is a number with no name; give tags as strings, or as a ClassLabel feature")
+            raise _Fault(
+                f"the tag {tag!s:.60} is a number with no name; give tags as strings, or as a ClassLabel feature"
+            )
         if not isinstance(tag, str):
             raise _Fault(f"expected a string for each token's tag, not {tag!r:.60}")
     if len(tags) != len(item.tokens):
@@ -208,8 +212,8 @@ def _checked_spans(values: Sequence[Any], length: int) -> list[Span]:
     spans, reached = sorted(Span(int(start), int(end), str(label)) for start, end, label in values), 0
     for span in spans:
         if not 0 <= span.start < span.end <= length:
-            raise _Fault(f"the span {tuple(span)} is not within the {length} tokens; its end is exclusive")
+            raise _Fault(f"the span {tuple(span)!s:.60} is not within the {length} tokens; its end is exclusive")
         if span.start < reached:
-            raise _Fault(f"the span {tuple(span)} overlaps the one before it")
+            raise _Fault(f"the span {tuple(span)!s:.60} overlaps the one before it")
         reached = span.end
     return spans

@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from wordemb.corpora.spans import PREFIXED_TAG
+from wordemb.corpora.tables import TITLE_ROWS, Dialect
 from wordemb.errors import InputError
 
 DOCUMENT_START = "-DOCSTART-"
@@ -18,69 +19,102 @@ LABEL_NAMES = {
     "srl": {"srl", "frames"},
 }
 WORD_NAMES = {"word", "words", "token", "tokens", "form", "text"}
-_SENTENCE_NAMES = {"sentence", "sentence_id", "sent_id", "sentence #"}
+_SENTENCE_NAMES = {"sentence", "sentence_id", "sentence id", "sentence_idx", "sent_id", "sentence #", "sentence#"}
 ANY_LABEL_NAMES = {"tag", "tags", "label", "labels"}
 _OTHER_NAMES = {"id", "index", "lemma"}.union(ANY_LABEL_NAMES, *LABEL_NAMES.values())
 
 _INDEX = re.compile(r"\d{1,9}([-.]\d+)?")
 _COMMENT = re.compile(r"#(begin|end) document\b|# new(doc|par)\b|# ?[\w.:-]+( \w+)? =( |$)|# \w+=\S")
-_BRACKETS = re.compile(r"(\([^()*]+)*\*\)*|\([^()*]+\)")
+_BRACKETS = re.compile(r"(\([^()*]++)*+\*\)*|\([^()*]++\)")
 _VERB_TAGS = {"B-V", "S-V", "U-V", "(V)"}
+_DECLARED_NAMES = re.compile(r"# ?global\.columns ?=(.*)")  # CoNLL-U Plus
 _SAMPLE_LINES = 5000
 
 Sample = list[list[list[str]]]  # sentences of rows of fields
 
 
 class Layout:
-    """`columns` holds the sample's values for the columns that every row has."""
+    """`columns` holds the sample's values for the columns that every row has.
 
-    def __init__(self, sample: str, name: str, word_column: int | None = None) -> None:
-        lines = [line.rstrip(" \t") for line in sample.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]]
-        plain = [line for line in lines if line and not line.startswith(("#", DOCUMENT_START))]
-        plain = plain or [line for line in lines if line.startswith("#") and not _COMMENT.match(line)]
-        self.tabbed = 2 * sum("\t" in line for line in plain) > len(plain)
-        # Two tabs in a row are an empty cell in a table, but only padding where the number of tabs varies.
-        self._has_empty_cells = len({line.count("\t") for line in plain}) == 1
-        self.width, self.ragged = 0, False
-        rows = {line: self.split(line) for line in plain}
-        self.header = plain[0] if plain and _is_header(list(rows.values())) else None
-        self.names = [field.lower() for field in rows.pop(self.header)] if self.header else []
-        self.sentence_column = next((at for at, title in enumerate(self.names[:1]) if title in _SENTENCE_NAMES), None)
+    A spreadsheet's line is first respelt by `dialect.to_tabs`, so that one set of rules serves. In a `padded` file,
+    rows may end in empty cells. `title_lines` stand above the header.
+    """
 
-        sentences: Sample = [[]]
-        for line in lines:
-            if line in rows:
-                sentences[-1].append(rows[line])
-            elif not line:
-                sentences.append([])
-        self.sentences = sentences = list(filter(None, sentences))
+    def __init__(self, sample: str, name: str, word_column: int | None = None, dialect: Dialect | None = None) -> None:
+        written = sample.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
+        self.dialect = dialect or _find_dialect(written)
+        self.is_csv = self.dialect.separator != "\t"
+        lines = [line if line.strip(" \t") else "" for line in map(self.dialect.to_tabs, written)]
+        self.width, self.ragged, self.padded = 0, False, False
+        rows = self._split_sample(lines)
+
+        header = _find_header(lines, rows, TITLE_ROWS if self.tabbed else 0)
+        self.header = None if header is None else self.trim(written[header])
+        self.names = [] if header is None else [field.lower() for field in rows.pop(lines[header])]
+        self.title_lines = header if header and any(line in rows for line in lines[:header]) else 0
+        self.sentence_column = next((at for at, title in enumerate(self.names) if title in _SENTENCE_NAMES), None)
+
+        self.sentences = sentences = _group(lines[self.title_lines :], rows)
         widths = Counter(len(row) for some in sentences for row in some)
         # Semantic roles add a column per predicate. Otherwise the commonest width is the right one.
-        self.ragged = any("(V*" in cell and _BRACKETS.fullmatch(cell) for row in rows.values() for cell in row)
-        self.ragged = self.ragged or _widen_with_verb_tags(sentences)
         if self.ragged:
-            self.width = min(map(commonest_width, sentences))
+            self.width = min(map(commonest_width, sentences), default=1)
         else:
             self.width = max(widths, key=lambda width: (widths[width], width), default=1)
         self.regularity = 1 if self.ragged or not widths else widths[self.width] / widths.total()
 
-        sentences = list(filter(None, ([row for row in some if len(row) >= self.width] for some in sentences)))
+        widest = self.width if self.padded else max(widths, default=0)
+        whole_rows = ([row for row in some if self.width <= len(row) <= widest] for some in sentences)
+        sentences = list(filter(None, whole_rows))
         self.indices = {column for column in range(self.width) if self.width > 1 and _counts_up(sentences, column)}
         if 0 in self.indices:
-            sentences = [[row for row in some if row[0].isdigit()] for some in sentences]
+            sentences = [[row for row in some if row[0].isdecimal()] for some in sentences]
         self.columns = [[row[column] for some in sentences for row in some] for column in range(self.width)]
         ten_columns = self.tabbed and self.width == len(CONLLU_NAMES) and not self.ragged
         self.conllu = ten_columns and 0 in self.indices and not is_span_column(self.columns[-1])
-        if self.conllu:
+        declared = _DECLARED_NAMES.match(lines[0])
+        if declared and len(names := declared[1].lower().split()) == self.width:
+            self.names, self.conllu = names, self.conllu and names == CONLLU_NAMES
+        elif self.conllu:
             self.names = CONLLU_NAMES
+        # In these a separator too many would shift the word or the tag, even for one who reads no labels.
+        self.exact_width = self.conllu or (self.is_csv and not self.ragged)
         if word_column is not None and not 1 <= word_column <= self.width:
             raise InputError(f"--word-column {word_column} is not among its {self.width} columns", name)
         self.word = word_column - 1 if word_column else self._find_words(sentences)
         self.numbered = self.word > 0 and min(self.indices, default=self.word) < self.word
         self._last_fields = {row[-1] for some in sentences for row in some}
 
+    def _split_sample(self, lines: list[str]) -> dict[str, list[str]]:
+        """Settle how lines are split, and give the fields of those that are surely rows."""
+        plain = [line for line in lines if line and not line.startswith(("#", DOCUMENT_START))]
+        plain = plain or [line for line in lines if line.startswith("#") and not _COMMENT.match(line)]
+        tabs = Counter(line.count("\t") for line in plain)
+        inner_tabs = Counter(line.rstrip(" \t").count("\t") for line in plain)
+        has_empty_ends = self.is_csv or len(tabs) == 1 < len(inner_tabs)
+        self.tabbed = has_empty_ends or 2 * inner_tabs[0] < len(plain)
+        # Two tabs in a row are an empty cell in a table, but only padding where the number of tabs varies.
+        self._has_empty_cells = has_empty_ends or len(inner_tabs) == 1
+        rows = {line: self.split_plain(line) for line in plain}
+        self.ragged = any("(V*" in cell and _BRACKETS.fullmatch(cell) for row in rows.values() for cell in row)
+        self.ragged = self.ragged or _widen_with_verb_tags(_group(lines, rows))
+        if has_empty_ends and plain and not self.ragged:
+            self.width, self.padded = 1 + min(tabs.most_common(1)[0][0], max(inner_tabs)), True
+            rows = {line: self.split_plain(line) for line in plain}
+        return rows
+
+    def trim(self, line: str) -> str:
+        return line.rstrip(f" \t{self.dialect.separator}")
+
     def split(self, line: str) -> list[str]:
+        return self.split_plain(self.dialect.to_tabs(line) if self.dialect.quoted else line)
+
+    def split_plain(self, line: str) -> list[str]:
         """Only tabs and plain spaces separate. Between tabs, a token may hold spaces, be one, or be empty."""
+        if self.padded:
+            fields = line.rstrip(" \t").split("\t")
+            fields += [""] * (min(line.count("\t") + 1, self.width) - len(fields))
+            return [field.strip(" ") or field for field in fields]
         line = line.rstrip(" \t")
         if self.width == 1 and not self.ragged and "\t" not in line:
             return [line.lstrip(" ")] if line else []
@@ -92,13 +126,13 @@ class Layout:
         return [field.strip(" ") or field for field in fields] if " " in line else fields
 
     def is_comment(self, line: str, opens_sentence: bool) -> bool:
-        """For a line that starts with `#`, which may as well be a token."""
-        spaced = line.startswith("# ") and "\t" not in line
+        """For a plain line that starts with `#`, which may as well be a token."""
+        spaced = line.startswith("# ") and "\t" not in line.rstrip(" \t")
         if self.numbered or _COMMENT.match(line) or (spaced and (self.tabbed or self.width == 1)):
             return True
         if not opens_sentence:
             return False
-        fields = self.split(line)
+        fields = self.split_plain(line)
         if len(fields) < self.width or (len(fields) > self.width and not self.ragged):
             return True
         last = fields[-1]
@@ -135,7 +169,42 @@ class Layout:
         for ruled_out in tests:
             left = [column for column in left if not ruled_out(column)] or left
         variety = {column: len(set(columns[column])) for column in left}
-        return next(column for column in left if 3 * variety[column] >= max(variety.values()))
+        most = max(variety.values())
+        return next(column for column in left if 3 * variety[column] >= most)
+
+
+def _find_dialect(lines: Sequence[str]) -> Dialect:
+    """Commas or semicolons separate if nearly every row has them, and spaces do not do so already."""
+    rows = list(islice((line for line in lines if line.strip(" \t,;") and not line.startswith(("#", '"#'))), 200))
+    for separator in sorted(",;", key="".join(rows).count, reverse=True):
+        if 2 * sum(separator in row and "\t" not in row for row in rows) > len(rows):
+            dialect = Dialect.of(separator, lines)
+            table = [[cell.strip(" ") for cell in dialect.split(row)] for row in rows]
+            unspaced = sum(len(cells) > 1 and " " not in "".join(cells) for cells in table)
+            headed = any(len(cells) > 1 and _is_header([cells, cells]) for cells in table[: TITLE_ROWS + 1])
+            if headed or (2 * unspaced > len(rows) and sum(len(cells) > 1 for cells in table) >= 0.9 * len(rows)):
+                return dialect
+    return Dialect.of("\t", lines)
+
+
+def _group(lines: Sequence[str], rows: dict[str, list[str]]) -> Sample:
+    sentences: Sample = [[]]
+    for line in lines:
+        if line in rows:
+            sentences[-1].append(rows[line])
+        elif not line:
+            sentences.append([])
+    return list(filter(None, sentences))
+
+
+def _find_header(lines: Sequence[str], rows: dict[str, list[str]], title_rows: int) -> int | None:
+    """Its place among the lines. Rows above it are titles if they have fewer cells filled."""
+    table = list(rows.values())
+    filled = [sum(map(bool, row)) for row in table[: title_rows + 1]]
+    for place, line in enumerate(islice(rows, title_rows + 1)):
+        if all(above < filled[place] for above in filled[:place]) and _is_header(table[place:]):
+            return lines.index(line)
+    return None
 
 
 def commonest_width(rows: Sequence[Sequence[str]]) -> int:
@@ -161,7 +230,8 @@ def is_span_column(values: Sequence[str]) -> bool:
     counts = Counter(values)
     typed = sum(count for value, count in counts.items() if len(value) > 2 and PREFIXED_TAG.fullmatch(value))
     bare = counts["B"] + counts["I"] if counts["B"] else 0
-    return typed + bare + counts["O"] >= 0.9 * len(values) > 0
+    blank = counts[""] if typed else 0  # in a spreadsheet, people leave out the O
+    return typed + bare + blank + counts["O"] >= 0.9 * len(values) > 0
 
 
 def is_bracket_column(values: Sequence[str]) -> bool:
@@ -199,7 +269,7 @@ def _is_header(rows: list[list[str]]) -> bool:
 def _counts_up(sentences: Sample, column: int) -> bool:
     if not all(_INDEX.fullmatch(row[column]) for rows in sentences for row in rows):
         return False
-    numbers = [[int(row[column]) for row in rows if row[column].isdigit()] for rows in sentences]
+    numbers = [[int(row[column]) for row in rows if row[column].isdecimal()] for rows in sentences]
     steps = [after - before == 1 for some in numbers for before, after in pairwise(some)]
     return 2 * sum(steps) > len(steps) if steps else any(numbers) and all(some in ([0], [1]) for some in numbers)
 
@@ -217,6 +287,7 @@ def detect_columns(sample: str) -> Layout | None:
     ):
         return None
     labels = [values for column, values in enumerate(layout.columns) if column != layout.word]
-    if len(layout.sentences) < 2:
+    # A table of whole texts may have empty rows and a column of classes too.
+    if (len(layout.sentences) < 2 and layout.sentence_column is None) or "text" in layout.names:
         return layout if any(map(is_span_column, labels)) else None
     return layout if not labels or any(map(is_tag_column, labels)) else None

@@ -8,10 +8,24 @@ MAX_SENTENCE = 2000
 DOCUMENT_PIECE = 2000
 
 
+class Pieces:
+    """Numbers the pieces of documents as their sentences come. `number` is that of the piece that has not ended."""
+
+    def __init__(self, number: int = 0, size: int = DOCUMENT_PIECE) -> None:
+        self.number, self._size, self._tokens = number, size, 0
+
+    def add(self, length: int) -> int:
+        """The number of this sentence's piece."""
+        number = self.number
+        self._tokens += length
+        if self._tokens >= self._size:
+            self.end()
+        return number
+
+    def end(self) -> None:
+        self.number, self._tokens = self.number + (self._tokens > 0), 0
+
+
 def document_pieces(lengths: Iterable[int], size: int = DOCUMENT_PIECE) -> list[int]:
     """For each sentence of one document, the number of its piece."""
-    pieces, piece, tokens = [], 0, 0
-    for length in lengths:
-        pieces.append(piece)
-        piece, tokens = (piece + 1, 0) if tokens + length >= size else (piece, tokens + length)
-    return pieces
+    return list(map(Pieces(size=size).add, lengths))

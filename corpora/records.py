@@ -1,6 +1,7 @@
 """Rows of named fields, from the Hub, parquet, JSON Lines or Python data. What they hold is not judged here."""
 
 import json
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
@@ -18,6 +19,8 @@ Records = Generator[tuple[int, Record], None, None]  # each with the number of i
 
 SAMPLE_RECORDS = 200
 PARQUET_STARTS = (b"PAR1\x15", b"PAR1\x19")
+# A comment or a code fence above the records is then a fault in JSON Lines, and not the start of some other format.
+JSON_LINES = re.compile(r'(?:\s*+(?:#|//|```).*+\n)*+\s*+\{\s*+"[^\n]*:')
 
 
 def is_list(value: object) -> bool:
@@ -52,9 +55,11 @@ def parquet_batches(
             file.writelines(chunks)
         try:
             parquet = pq.ParquetFile(file, buffer_size=shutil.COPY_BUFSIZE, pre_buffer=False)  # type: ignore[attr-defined]
-            yield from parquet.iter_batches(256, columns=choose(parquet.schema_arrow.names), use_threads=False)
-        except (pa.ArrowException, OSError) as error:
-            cause = f"truncated or damaged parquet: {str(error).splitlines()[0]}"
+            for batch in parquet.iter_batches(256, columns=choose(parquet.schema_arrow.names), use_threads=False):
+                batch.validate(full=True)
+                yield batch
+        except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+            cause = f"truncated or damaged parquet: {' '.join(str(error).split()):.200}"
             raise InputError(cause, display_name(location)) from None
 
 
@@ -128,7 +133,8 @@ def _class_names(features: Any) -> dict[str, dict[int, str]]:
     features = features.to_dict() if hasattr(features, "to_dict") else features
     found = {}
     for field, feature in features.items() if isinstance(features, Mapping) else ():
-        element = feature[0] if isinstance(feature, list) else feature.get("feature")
+        element = feature.get("feature") if isinstance(feature, dict) else None
+        element = feature[0] if isinstance(feature, list) and feature else element  # as older versions wrote a list
         if isinstance(element, dict) and isinstance(element.get("names"), list):
             found[field] = dict(enumerate(element["names"]))
     return found

@@ -15,7 +15,7 @@ from wordemb.corpora.spans import VERB, Frame
 
 _SENSE = re.compile(r"\d{2,3}|LV|XX|YY")
 _NEXT_ENTRY = re.compile(r",(?=\d+:)")
-_ROLESET = re.compile(rf"(?=.*[^\W\d].*\.)\S+\.({_SENSE.pattern})")
+_ROLESET = re.compile(rf"(?=[\W\d]*+[^\W\d][^.]*+\.)\S+\.({_SENSE.pattern})")
 
 
 class RoleColumns(NamedTuple):
@@ -79,7 +79,7 @@ def frames_in_misc(rows: Rows, complain: Complain) -> list[Frame]:
         for entry in _NEXT_ENTRY.split(cell) if cell != "O" else ():
             index, _, rest = entry.partition(":")
             if index not in positions:
-                complain(f"expected SRL=ID:TAG with the ID of a word in the sentence, not {entry!r}", lines[position])
+                complain(f"expected SRL=ID:TAG with the ID of one of its words, not {entry!r:.60}", lines[position])
                 continue
             tags[positions[index]][position], _, roleset = rest.partition(":")
             if roleset:

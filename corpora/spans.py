@@ -86,13 +86,13 @@ def brackets_to_spans(cells: Sequence[str], complain: Callable[[str, int], None]
             continue
         match = BRACKET.fullmatch(cell)
         if not match or not (match[2] or (match[1] and match[3])):
-            complain(f"expected a bracket such as (ARG0* or *), not {cell!r}", position)
+            complain(f"expected a bracket such as (ARG0* or *), not {cell!r:.60}", position)
             start, in_step = -1, False
             continue
         if match[1]:
             in_step = start < 0
             if not in_step:
-                complain(f"({match[1]} opens inside ({current}", position)
+                complain(f"({match[1]:.60} opens inside ({current:.60}", position)
             start, current = position, match[1]
         if match[3]:
             if start >= 0:
@@ -101,7 +101,7 @@ def brackets_to_spans(cells: Sequence[str], complain: Callable[[str, int], None]
                 complain("a bracket closes that was not opened", position)
             start = -1
     if start >= 0:
-        complain(f"({current} is never closed", start)
+        complain(f"({current:.60} is never closed", start)
     return spans
 
 

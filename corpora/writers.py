@@ -33,26 +33,35 @@ class Cells(NamedTuple):
     def of(cls, cells: Sequence[str]) -> "Cells":
         return cls(cells, np.arange(len(cells)))
 
+    def spelt(self, spell: Callable[[str], str]) -> "Cells":
+        return Cells(list(map(spell, self.names)), self.numbers)
+
     def strings(self, spell: Callable[[str], str] | None = None) -> Strings:
-        return Strings.of(self.names if spell is None else list(map(spell, self.names))).take(self.numbers)
+        return Strings.of((self if spell is None else self.spelt(spell)).names).take(self.numbers)
 
 
 def append_columns(passage: Passage, tokens: Tokens, labels: Labels, scheme: str) -> bytes:
     """The passage, line for line, with a column more per task."""
-    layout, lines = passage.layout, Lines(*passage.table)
-    separator = "\t" if layout.tabbed or layout.width == 1 else " "
+    layout, lines, newline = passage.layout, Lines(*passage.table), passage.newline
+    separator = layout.dialect.separator if layout.tabbed or layout.width == 1 else " "
+    spell = _without_spaces if separator == " " else layout.dialect.spell
     fillers = (lines.kinds == DOCSTART) + 2 * (lines.kinds == HEADER)
-    ends = np.where(fillers, lines.trimmed_ends, lines.ends)
-    ends[passage.token_lines] = lines.trimmed_ends[passage.token_lines]
+    kept_ends = lines.ends if layout.padded else lines.trimmed_ends
+    ends = np.where(fillers, kept_ends, lines.ends)
+    ends[passage.token_lines] = kept_ends[passage.token_lines]
     columns = [passage.between(lines.starts, ends)]
     for task, found in labels.items():
-        cells = _bracket_cells(tokens, found, separator) if isinstance(found, Frames) else _tag_cells(found, scheme)
-        after = passage.newline if len(columns) == len(labels) else ""
+        if isinstance(found, Frames):
+            cells = _bracket_cells(tokens, found, separator, spell)
+        else:
+            cells = _tag_cells(found, scheme).spelt(spell)
+        after = (newline or "\n") if len(columns) == len(labels) else ""
         names = [after, *(separator + name + after for name in ("O", task, *cells.names))]
         numbers = fillers.copy()
         numbers[passage.token_lines] = cells.numbers + 3
         columns.append(Cells(names, numbers).strings())
-    return join_rows(columns).data.tobytes()
+    written = join_rows(columns).data.tobytes()
+    return written if newline else passage.with_own_endings(written)
 
 
 def fill_conllu(passage: Passage, tokens: Tokens, labels: Labels, scheme: str, pos_column: str) -> bytes:
@@ -80,7 +89,7 @@ def fill_conllu(passage: Passage, tokens: Tokens, labels: Labels, scheme: str, p
     columns: list[Strings | str] = []
     copied = resumes[:-1]
     for field, cells in sorted(tags.items()):
-        columns += [passage.between(copied, tabs[first_tabs + field - 1] + 1), cells.strings()]
+        columns += [passage.between(copied, tabs[first_tabs + field - 1] + 1), cells.strings(_without_spaces)]
         copied = tabs[first_tabs + field]
     misc_starts = tabs[first_tabs + len(CONLLU_NAMES) - 2] + 1
     columns.append(passage.between(copied, misc_starts if items else trimmed_ends))
@@ -89,8 +98,7 @@ def fill_conllu(passage: Passage, tokens: Tokens, labels: Labels, scheme: str, p
         columns.append(Cells(*passage.between(misc_starts, trimmed_ends).intern()).strings(_misc_without(keys)))
         for key, cells in zip(keys, items.values()):
             columns += [key if key == keys[0] else f"|{key}", cells.strings(_escape_misc)]
-    written = join_rows(columns).data.tobytes() + passage.data[resumes[-1] : bottom]
-    return written if passage.newline == "\n" else written.replace(b"\n", passage.newline.encode())
+    return passage.with_own_endings(join_rows(columns).data.tobytes() + passage.data[resumes[-1] : bottom])
 
 
 def new_columns(tokens: Tokens, labels: Labels, scheme: str) -> bytes:
@@ -231,8 +239,12 @@ def _role_cells(
     return Cells.of(cells)
 
 
-def _bracket_cells(tokens: Tokens, found: Frames, separator: str) -> Cells:
-    return _role_cells(tokens, found, separator, lambda frame, word: frame.roleset or word, spans_to_brackets)
+def _bracket_cells(tokens: Tokens, found: Frames, separator: str, spell: Callable[[str], str] = str) -> Cells:
+    return _role_cells(tokens, found, separator, lambda frame, word: spell(frame.roleset or word), spans_to_brackets)
+
+
+def _without_spaces(label: str) -> str:
+    return label.replace(" ", "_")
 
 
 def _misc_role_cells(indices: list[list[str]], found: Frames, scheme: str) -> Cells:

@@ -1,4 +1,5 @@
 import random
+from functools import partial
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from wordemb import InputError
 from wordemb.corpora import column_lines, columns
 from wordemb.corpora.columns import read_live, read_sentences, sample_layout
 from wordemb.corpora.files import TextStream
+from wordemb.corpora.limits import Pieces
 from wordemb.corpora.strings import Strings, join_rows
 
 
@@ -68,7 +70,7 @@ def test_the_kernel_reads_as_the_layouts_rules_do_in_blocks_of_any_size(monkeypa
 @pytest.mark.parametrize("size", [1, 5, 1000])
 @pytest.mark.parametrize("marker", ["-DOCSTART- O\n\n", "-DOCSTART- O\n", "# newdoc id = a\n", "#begin document (a)\n"])
 def test_documents_and_their_pieces(monkeypatch, marker, size):
-    monkeypatch.setattr(columns, "DOCUMENT_PIECE", 5)
+    monkeypatch.setattr(columns, "Pieces", partial(Pieces, size=5))
     two = "a O\nb O\n\n"
     content = two * 2 + marker + two * 7 + marker * 2 + two * 2 + marker + "c O"
     expected = [0, 1, 2, 2, 2, 3, 3, 3, 4, 5, 5, 6]

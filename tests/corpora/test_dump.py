@@ -49,6 +49,12 @@ def test_keeps_the_last_revision_of_articles(chunk):
     assert read(xml, chunk=chunk) == ["New & по-добър.", "", "", "Текст."]
 
 
+def test_other_slots_uploads_and_log_items_are_not_the_article():
+    slot = "<content><role>mediainfo</role><model>json</model><text>{}</text></content>"
+    article = page("Text.").replace("</revision>", f"{slot}</revision><upload><comment>New</comment></upload>")
+    assert read(wiki(article, "<logitem><text>Log.</text></logitem>")) == ["Text."]
+
+
 def test_matches_local_names():
     xml = re.sub(r"<(/?)(?=\w)", r"<\1mw:", wiki(page("Text.[[Категория:Б]]"))).replace("xmlns=", "xmlns:mw=")
     assert read(xml) == ["Text."]

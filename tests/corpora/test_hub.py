@@ -138,7 +138,9 @@ def test_skipped_row_groups_and_other_columns_are_not_fetched(hub):
 
 
 @pytest.mark.parametrize("fault", ["cut", "hang up", 429, 500, 504])
-def test_no_row_is_lost_or_repeated_over_several_reopenings(hub, waits, fault):
+def test_no_row_is_lost_or_repeated_over_several_reopenings(hub, waits, fault, monkeypatch):
+    unannounced = []
+    monkeypatch.setattr("datasets.utils.file_utils.time.sleep", unannounced.append)
     documents = find_sources("wikipedia:en")[0].read(10)
     read = []
     for count in 290, 300, 300:
@@ -148,6 +150,7 @@ def test_no_row_is_lost_or_repeated_over_several_reopenings(hub, waits, fault):
         read += [next(documents) for _ in range(count)]
         assert waits[0] == 1
     assert [*read, *documents] == SHARDS[0][10:]
+    assert not any(unannounced)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from wordemb.corpora.columns import read_sentences
+from wordemb.corpora.columns import read_sentences, sample_layout
 from wordemb.corpora.examples import Example
 from wordemb.corpora.files import Location, open_text
 from wordemb.corpora.spans import PREFIXED_TAG, Frame, Span, spans_to_tags, tags_to_spans
@@ -185,11 +185,14 @@ def score_file(location: Location, encoding: str = "utf-8") -> Tally:
     """Compare a file's last two columns. As in conlleval, accuracy is of the tags as written."""
     tally = Tally()
     with open_text(location, encoding) as text:
-        for rows in read_sentences(text):
+        layout = sample_layout(text)
+        if layout.conllu or layout.ragged:
+            raise InputError("CoNLL-U and roles have no two last columns to compare; use `wordemb evaluate`", text.name)
+        for rows in read_sentences(text, layout):
             for fields, line in zip(rows.fields, rows.line_numbers):
                 if len(fields) < 3 or len(fields) != len(rows.fields[0]):
                     raise InputError("expected a word, then the true and the found tag last", text.name, line)
-            gold, found = list(zip(*rows.fields))[-2:]
+            gold, found = ([fields[column] or "O" for fields in rows.fields] for column in (-2, -1))
             tally.add_tags(gold, found)
             tally.add(*(tags_to_spans(tags) if _are_spans(gold + found) else enumerate(tags) for tags in (gold, found)))
     if not tally.tokens:

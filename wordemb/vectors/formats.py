@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
@@ -88,7 +89,7 @@ def _read_binary(chunks: Iterable[bytes], dim: int, name: str, encoding: str) ->
             rows.append(data[space + 1 : at])
         rest, vectors = data[at:], np.frombuffer(b"".join(rows), "<f4").reshape(-1, dim)
         if not (finite := np.isfinite(vectors).all(axis=1)).all():
-            raise InputError(f"the vector of {words[finite.argmin()]!r} is not finite", name)
+            raise InputError(f"the vector of {words[finite.argmin()]!r:.60} is not finite", name)
         # After a word that holds a space the rows slip, and the floats come out absurd.
         if len(rest) > _MAX_WORD_BYTES + 4 * dim or (np.abs(vectors) > 1e15).any():
             raise InputError(f"damaged somewhere after word {done:,}", name)
@@ -111,6 +112,9 @@ def _read_text(text: TextStream) -> Vectors:
         # A word with spaces may end in a number, so the commonest count decides.
         counts = [_trailing_numbers(line) for line in lines[:20]]
         claimed, dim = None, max(counts, key=counts.count)
+        if not dim:
+            cause = "expected a word and its numbers, between spaces or tabs and with a point for decimals"
+            raise InputError(f"{cause}; is this a vector file?", text.name, 1)
     _check_dim(dim, text.name)
     if not header and all(_is_decimal(_BLANKS.split(line.strip(" "))[0]) for line in lines):
         raise InputError("the rows hold numbers only; each must start with its word", text.name, 1)
@@ -157,12 +161,11 @@ def _parse_block(block: Block, dim: int, name: str) -> Part:
 
 def _parse_numbers(line_numbers: Iterable[int], lines: Iterable[str], dim: int, name: str) -> np.ndarray:
     lines = list(lines)
-    try:
-        vectors = np.loadtxt(lines, np.float32, comments=None, ndmin=2)
-        if vectors.shape == (len(lines), dim) and np.isfinite(vectors).all():
-            return vectors
-    except ValueError:
-        pass
+    if lines[0].strip():  # of no numbers at all, numpy would warn
+        with suppress(ValueError):
+            vectors = np.loadtxt(lines, np.float32, comments=None, ndmin=2)
+            if vectors.shape == (len(lines), dim) and np.isfinite(vectors).all():
+                return vectors
     if len(lines) > 1:  # line by line, to find the fault
         for line_number, line in zip(line_numbers, lines):
             _parse_numbers([line_number], [line], dim, name)

@@ -1,3 +1,5 @@
+import random
+
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
@@ -7,8 +9,8 @@ from wordemb import InputError, Vectors, load_vectors
 
 @pytest.fixture
 def table():
-    random = np.random.default_rng(0)
-    rows = random.normal(size=(6, 5)) * 10.0 ** random.integers(-8, 8, (6, 5))
+    generator = np.random.default_rng(0)
+    rows = generator.normal(size=(6, 5)) * 10.0 ** generator.integers(-8, 8, (6, 5))
     return Vectors(["3", "Café", "\u00a0", '"', "#", "中"], rows)
 
 
@@ -24,6 +26,25 @@ def test_exports_read_back_exactly_here_and_in_gensim(table, tmp_path, format, n
     options = {"binary": format == "word2vec-binary", "no_header": format == "glove"}
     assert_same(load_vectors(tmp_path / name), table)
     assert_same(KeyedVectors.load_word2vec_format(str(tmp_path / name), **options), table)
+
+
+@pytest.mark.parametrize("format", ["word2vec", "word2vec-binary", "glove"])
+def test_any_words_and_numbers_survive_every_format(tmp_path, format):
+    generator, numbers = random.Random(0), np.random.default_rng(0)
+    for _ in range(60):
+        pieces = [*'aB1.-e#",é中😀\u00a0\u2028\x85', "nan", "0.5"]
+        words = dict.fromkeys(["the", *("".join(generator.choices(pieces, k=generator.randint(1, 3))) for _ in "abc")])
+        rows = numbers.normal(size=(len(words), generator.choice([2, 3, 50]))) * 10.0 ** generator.randint(-30, 10)
+        table = Vectors(generator.sample(list(words), len(words)), rows.round() if generator.random() < 0.2 else rows)
+        table.export(tmp_path / "out", format)
+        assert_same(load_vectors(tmp_path / "out"), table)
+
+
+@pytest.mark.parametrize("ending", [b"", b"\n"])
+def test_binary_rows_end_either_way_and_the_first_of_duplicates_is_kept_with_a_note(write, caplog, ending):
+    rows = (word + np.float32([at, 0.1]).tobytes() + ending for at, word in enumerate([b"US ", b"us ", b"US "]))
+    assert_same(load_vectors(write(b"3 2\n" + b"".join(rows))), Vectors(["US", "us"], np.array([[0, 0.1], [1, 0.1]])))
+    assert "1 duplicate words, such as 'US'" in caplog.text
 
 
 @pytest.mark.parametrize("binary", [False, True])
@@ -64,11 +85,16 @@ def test_text_as_people_save_it(write, text):
         ("a 1 2\nb nan 4\nc 5 6\n", ":2: expected 2 finite"),
         ("a 1.0 2.0\nb 3.0 4.0 5.0\nc 1.0 2.0\n", ":2: .* there are more"),
         ("0.5\t1.0\n0.25\t2.0\n", ":1: the rows hold numbers only"),
+        ("a,0.5,1.5\n", ":1: expected a word and its numbers, between spaces or tabs"),
+        ("a\t0,5\t1,5\n", ":1: .*with a point for decimals"),
+        ("a 1\nb 2\nc\n", ":3: expected 1 finite"),
+        ("999999999999 2\na 1 2\n", ":1: the header says 999,999,999,999 words"),
         ("1 99999999999\n", ":1: expected a word and 1 to"),
         (b"2 2\na " + np.float32([1, 2]).tobytes() + b"b \0\0", "truncated"),
         (b"1 2\na " + np.float32([1, np.inf]).tobytes(), "not finite"),
     ],
 )
+@pytest.mark.filterwarnings("error")
 def test_damage_is_an_error(write, content, message):
     with pytest.raises(InputError, match=message):
         load_vectors(write(content))
