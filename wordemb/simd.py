@@ -79,6 +79,17 @@ def aligned_zeros(rows: int, width: int) -> np.ndarray:
     return memory[start : start + rows * width].reshape(rows, width)
 
 
+def whole_lanes(width: int) -> int:
+    return -(-width // LANES) * LANES
+
+
+def widen(matrix: np.ndarray, filler: float) -> np.ndarray:
+    """The matrix with as many more columns as the kernels need."""
+    wide = np.full((len(matrix), whole_lanes(matrix.shape[1])), filler, np.float32)
+    wide[:, : matrix.shape[1]] = matrix
+    return wide
+
+
 def as_rows(matrix: np.ndarray) -> np.ndarray:
     """A view of a contiguous float32 matrix with one record per row."""
     return matrix.view(np.dtype([("floats", np.float32, matrix.shape[-1:])])).reshape(-1)
@@ -189,11 +200,17 @@ def lanes(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
 
 @intrinsic
 def set_lanes(typing: Any, matrix: Any, row: Any, column: Any, values: Any) -> Any:
+    """For an int16 matrix the values are rounded, and must fit."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         part = builder.extract_value(arguments[3], 0)
-        builder.store(part, _lanes_address(context, builder, signature, arguments), align=4)
+        if whole:
+            rounded = _call(builder, f"llvm.rint.v{LANES}f32", part.type, [part])
+            part = builder.fptosi(rounded, ir.VectorType(ir.IntType(16), LANES))
+        builder.store(part, _lanes_address(context, builder, signature, arguments), align=matrix.dtype.bitwidth // 8)
 
-    return (types.void(matrix, types.intp, types.intp, Row(LANES)), generate) if _is_matrix(matrix) else None
+    whole = _is_matrix(matrix, types.int16)
+    return (types.void(matrix, types.intp, types.intp, Row(LANES)), generate) if whole or _is_matrix(matrix) else None
 
 
 @intrinsic

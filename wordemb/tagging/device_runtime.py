@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from wordemb.corpora.batch import Tokens
+from wordemb.simd import widen
 from wordemb.tagging import device_lattice, heads, network, runtime
 from wordemb.tagging.decode import Decoder
 from wordemb.tagging.features import fold_case
-from wordemb.tagging.lattice import widen
 from wordemb.tagging.operations import to_tensor
 from wordemb.tagging.packing import Copies, find_mentions
 from wordemb.tagging.sequences import Sequences

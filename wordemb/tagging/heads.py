@@ -14,7 +14,6 @@ from wordemb.errors import InputError
 from wordemb.expect import shaped
 from wordemb.tagging import layers
 from wordemb.tagging.decode import Decoder, log_odds
-from wordemb.tagging.lattice import widen
 from wordemb.tagging.packing import Copies, copy_per_predicate, cut_batches
 from wordemb.tagging.rolesets import Rolesets
 from wordemb.tagging.runtime import Encoder, Layer, Linear, Weights, normalize
@@ -39,7 +38,6 @@ class Head:
         shape, tags = encoder.architecture, len(tagset.tags)
         stack = shape.roles if tagset.task == "srl" and shape.roles else shape.sentence
         self._output = Linear(weights, "output", stack.width, tags)
-        self._widened_bias = widen(self._output.bias[None], 0)
         self.known_words = weights["known_words"]
         self._decoder = Decoder(tagset, shaped(weights, "transition_table", tags + 1, tags + 1))
 
@@ -48,15 +46,18 @@ class Head:
         return np.isin(checksums(words), self.known_words)
 
     def label(self, hidden: np.ndarray, edges: np.ndarray, confidence: bool) -> Tags | Spans:
-        return self._calibrated(self._decoder.label(self._emit(hidden), edges, confidence))
+        return self._calibrated(self._decoder.label(self._checked(self._emit(hidden)), edges, confidence))
 
     def _emit(self, hidden: np.ndarray) -> np.ndarray:
-        widened = np.zeros((len(hidden), self._widened_bias.shape[1]), np.float32)
-        np.matmul(hidden, self._output.matrix, out=widened[:, : len(self.tagset.tags)])
-        widened += self._widened_bias
-        if not np.vdot(widened, widened) < _MAX_SQUARED_EMISSIONS:
-            raise InputError(f"the model is damaged (its {self.tagset.task} scores are out of range)")
+        widened = self._output(hidden)
         return widened
+
+    def _checked(self, emissions: np.ndarray) -> np.ndarray:
+        """Each weight may be in range and their products not. A device's tensors are checked by the same code."""
+        scores = emissions.reshape(-1)
+        if not scores.dot(scores) < _MAX_SQUARED_EMISSIONS:
+            raise InputError(f"the model is damaged (its {self.tagset.task} scores are out of range)")
+        return emissions
 
     def _calibrated(self, labels: Tags | Spans) -> Tags | Spans:
         """The calibration is a slope and an intercept, from a label's log-odds to those of its being right."""
@@ -100,7 +101,8 @@ class RoleHead(Head):
         for batch in cut_batches(lengths, self.encoder.positions_at_once):
             copies = copy_per_predicate(edges, places[batch])
             emissions, states = self.emissions(hidden, copies)
-            spans = cast(Spans, self._calibrated(self._decoder.label_roles(emissions, copies, confidence)))
+            labels = self._decoder.label_roles(self._checked(emissions), copies, confidence)
+            spans = cast(Spans, self._calibrated(labels))
             rolesets = self.rolesets.choose(words[batch], states, self._rolesets)
             frames = list(map(Frame, (copies.anchors - copies.edges[:-1]).tolist(), spans.by_sentence(), rolesets))
             yield from zip(frames, spans.confidences_by_sentence() or repeat(None))

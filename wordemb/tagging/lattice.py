@@ -8,22 +8,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordemb.simd import LANES, bits_above, kernel, lanes, lean_kernel, lowest_bit, maximum, set_lanes, zero_lanes
+from wordemb.simd import (
+    LANES,
+    bits_above,
+    kernel,
+    lanes,
+    lean_kernel,
+    lowest_bit,
+    maximum,
+    set_lanes,
+    widen,
+    zero_lanes,
+)
 
 FORBIDDEN = -1e9
 # No tag counts as less likely than e^-25 times the best, so float32 cannot underflow on every valid path.
 FLOOR = -25.0
-
-
-def whole_lanes(width: int) -> int:
-    return -(-width // LANES) * LANES
-
-
-def widen(matrix: np.ndarray, filler: float) -> np.ndarray:
-    """The matrix with as many more columns as the kernels need."""
-    wide = np.full((len(matrix), whole_lanes(matrix.shape[1])), filler, np.float32)
-    wide[:, : matrix.shape[1]] = matrix
-    return wide
 
 
 class Steps(NamedTuple):

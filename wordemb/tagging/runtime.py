@@ -8,7 +8,8 @@ import numpy as np
 
 from wordemb.corpora.batch import Tokens
 from wordemb.expect import shaped
-from wordemb.simd import LANES
+from wordemb.products import Factor
+from wordemb.simd import LANES, whole_lanes, widen
 from wordemb.tagging import layers
 from wordemb.tagging.features import Features, fold_case
 from wordemb.tagging.packing import Copies, Mentions, cut_batches, document_edges, find_mentions
@@ -23,16 +24,14 @@ POSITIONS_AT_ONCE = 2048
 
 
 class Linear:
-    """The kernels check no index, so every matrix must have the shape that they rely on."""
+    """The kernels check no index, so every matrix must have the shape that they rely on. Outputs are widened."""
 
     def __init__(self, weights: Weights, name: str, inputs: int, outputs: int, *, bias: bool = True) -> None:
-        self.matrix = shaped(weights, f"{name}.weight", outputs, inputs).T.copy()
-        self.bias = shaped(weights, f"{name}.bias", outputs) if bias else np.zeros(outputs, np.float32)
+        self.factor = Factor(shaped(weights, f"{name}.weight", outputs, inputs).T)
+        self.bias = widen(shaped(weights, f"{name}.bias", outputs)[None], 0) if bias else None
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        result = values @ self.matrix
-        result += self.bias
-        return result
+        return self.factor.multiply(values, self.bias)
 
 
 class Layer:
@@ -56,9 +55,8 @@ class Layer:
         if self._predicate is None or copies is None:
             values = self._linear(spare)
         else:
-            values = spare @ self._linear.matrix
-            biases = self._predicate(normalized[copies.anchors]) + self._linear.bias
-            layers.add_rows(biases, copies.owners.reshape(-1, 1), values)
+            biases = self._predicate.factor.multiply(normalized[copies.anchors], self._linear.bias)
+            values = self._linear.factor.multiply(spare, biases, copies.owners)
         layers.activate(values, edges, spare)
         hidden += spare
 
@@ -146,9 +144,9 @@ class Encoder:
         pretrained, rows = self.features.encode(words)
         if self.architecture.tuned:
             pretrained += self._adjustments[rows[:, 0]]
-        inputs = np.zeros((len(words), len(self._first_layer)), np.float32)
+        inputs = np.zeros((len(words), whole_lanes(len(self._first_layer))), np.float32)
         layers.add_rows(self._feature_table, rows, inputs)
-        inputs[:, FEATURE_DIM:] = pretrained
+        inputs[:, FEATURE_DIM : len(self._first_layer)] = pretrained
         return inputs
 
 

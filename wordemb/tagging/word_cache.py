@@ -6,6 +6,7 @@ from itertools import repeat
 
 import numpy as np
 
+from wordemb.products import Factor
 from wordemb.vectors.search import lengths
 
 _ON_PROBATION = 200_000
@@ -23,7 +24,7 @@ class WordCache:
         self, inputs: Callable[[Sequence[str]], np.ndarray], longest: float, weights: np.ndarray, size_in_bytes: int
     ) -> None:
         self.step = np.float32(max(longest * lengths(weights.T).max(), 1e-6) / 32_000)
-        self._inputs, self._weights = inputs, weights / self.step
+        self._inputs, self._weights = inputs, Factor(weights / self.step)
         self.rows = np.zeros((size_in_bytes // (2 * weights.shape[1]), weights.shape[1]), np.int16)
         self._slots: dict[str, int] = {}
         self._seen_once: set[str] = set()
@@ -59,8 +60,7 @@ class WordCache:
         return slots, self._tabulate(inputs[wanted])
 
     def _tabulate(self, inputs: np.ndarray) -> np.ndarray:
-        products = inputs @ self._weights
-        return np.rint(products, out=products).astype(np.int16)
+        return self._weights.multiply(inputs, dtype=np.int16)
 
     def _admit(self, words: list[str]) -> list[int]:
         if not (room := len(self.rows) - self._taken):

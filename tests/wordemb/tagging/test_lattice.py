@@ -8,10 +8,11 @@ import torch
 
 from wordemb.corpora.batch import edges_of
 from wordemb.corpora.spans import spans_to_tags, tags_to_spans
+from wordemb.simd import widen
 from wordemb.tagging import device_lattice
 from wordemb.tagging.crf import crf_loss
 from wordemb.tagging.decode import TEMPERATURE, Decoder
-from wordemb.tagging.lattice import FORBIDDEN, Steps, viterbi, widen
+from wordemb.tagging.lattice import FORBIDDEN, Steps, viterbi
 from wordemb.tagging.packing import copy_per_predicate
 from wordemb.tagging.sequences import Sequences
 from wordemb.tagging.tagset import TagSet
