@@ -81,13 +81,13 @@ def protect_inputs(output: str, inputs: Iterable[str]) -> None:
     """Refuse to write to a file that the command reads, under any name or redirection, or over a model's own files."""
     from wordemb.model_folder import MANIFEST, OWN_FILES
 
-    def identify(name: str | Path, stream: int) -> tuple[int, int] | None:
+    def identify(name: str, stream: int) -> tuple[int, int] | None:
         with suppress(OSError, ValueError):
             status = os.fstat(stream) if name == "-" else real_path(name).stat()
             return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
         return None
 
-    read = [place for name in inputs for place in (name, *(Path(name, part) for part in SENNA_FILES))]
+    read = [place for name in inputs for place in (name, *(f"{name}/{part}" for part in SENNA_FILES))]
     if (written := identify(output, 1)) and written in (identify(name, 0) for name in read):
         raise InputError("is one of the inputs; write to another file", "<stdout>" if output == "-" else output)
     if any(path.name in OWN_FILES and path.with_name(MANIFEST).exists() for path in (Path(output), real_path(output))):

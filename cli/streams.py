@@ -14,9 +14,9 @@ def guard_streams() -> Iterator[None]:
     for name, access in (("stdin", os.O_WRONLY), ("stdout", os.O_RDONLY), ("stderr", os.O_RDONLY)):
         if getattr(sys, name) is None:  # closed by the shell: using it should fail as any file would
             setattr(sys, name, os.fdopen(os.open(os.devnull, access), "r" if name == "stdin" else "w"))
-    if sys.stdout is sys.__stdout__ and isinstance(sys.stdout.buffer, io.RawIOBase):
+    if isinstance(getattr(sys.stdout, "buffer", None), io.RawIOBase) and sys.stdout == sys.__stdout__:
         # Under PYTHONUNBUFFERED a write may take only some of its bytes, and say nothing.
-        sys.stdout = os.fdopen(sys.stdout.fileno(), "w", buffering=1, closefd=False)
+        sys.stdout = os.fdopen(1, "w", buffering=1, closefd=False)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     with redirect_stderr(_Expendable(sys.stderr)):

@@ -34,4 +34,4 @@ def whole_number(value: Any, name: str, lowest: int, highest: int) -> int:
 
 def is_within(array: Any, limit: float) -> bool:
     """Whether no number is larger in size than `limit`, or NaN. For numpy and torch alike."""
-    return 0 in array.shape or bool(abs(array).max() <= limit)
+    return 0 in array.shape or bool(-limit <= array.min() and array.max() <= limit)

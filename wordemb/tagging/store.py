@@ -150,7 +150,8 @@ def _read_architecture(record: dict[str, Any]) -> Architecture:
 
     whole_number(record["window"], "the window", 1, MAX_SENTENCE)
     roles = None if record["roles"] is None else stack(**record["roles"])
-    return Architecture(**record | {"sentence": stack(**record["sentence"]), "roles": roles})
+    stacks: dict[str, Any] = {"sentence": stack(**record["sentence"]), "roles": roles}
+    return Architecture(**record | stacks)
 
 
 def _read_tagset(task: str, labels: Any) -> TagSet:

@@ -90,7 +90,8 @@ def train_tagger(
             _check_inherited(head, embeddings, preset, srl_design)
         encoder, preset = (head.encoder, _preset_of(head)) if head else (None, preset or "fast")
         vectors = as_vectors(embeddings) if embeddings is not None else encoder.features.vectors if encoder else None
-        if isinstance(embeddings, str | os.PathLike) and real_path(embeddings) == workshop.target and vectors.network:
+        replaces_them = isinstance(embeddings, str | os.PathLike) and real_path(embeddings) == workshop.target
+        if replaces_them and vectors and vectors.network:
             raise InputError("is the --embeddings model, whose network would be lost; choose another -o", output)
         if tune_embeddings and vectors is None:
             raise InputError("--tune-embeddings needs --embeddings")
