@@ -63,9 +63,18 @@ def inherit(weights: Weights, words: Sequence[str], earlier: Vectors, settings: 
     known = rows >= 0
     for name, array in weights.items():
         per_word = name.removesuffix("_squares") in WORD_TABLES[settings.scorer]
+        if earlier.network:
+            _check_stored(
+                earlier.network.get(name), name, (len(earlier), *array.shape[1:]) if per_word else array.shape
+            )
         if earlier.network and per_word:
             array[known] = earlier.network[name][rows[known]]
         elif earlier.network:
             array[:] = earlier.network[name]
         elif per_word and array.ndim == 2:
             array[known] = unit(earlier.vectors[rows[known]]) * settings.dim**0.5 * 0.25
+
+
+def _check_stored(array: np.ndarray | None, name: str, shape: tuple[int, ...]) -> None:
+    if array is None or array.shape != shape or array.dtype.kind != "f" or not np.isfinite(array).all():
+        raise InputError(f"the --init model is damaged (its network's {name} is not {shape} finite numbers)")
