@@ -97,8 +97,17 @@ class Passage:
 
 
 def sample_layout(text: TextStream, word_column: int | None = None) -> Layout:
-    sample = text.head(SAMPLE_CHARACTERS)
-    return Layout(sample.rpartition("\n")[0] if 2 * len(sample) > SAMPLE_CHARACTERS else sample, text.name, word_column)
+    return Layout(_first_lines(text.head(SAMPLE_CHARACTERS), text.name), text.name, word_column)
+
+
+def _first_lines(text: str, name: str) -> str:
+    if len(text) <= SAMPLE_CHARACTERS // 2:
+        return text
+    sample = text[:SAMPLE_CHARACTERS].rpartition("\n")[0]
+    if not sample:
+        cause = "the line is too long for a row of columns; if this is running text, tag it with --text"
+        raise InputError(cause, name, 1)
+    return sample
 
 
 def read_sentences(text: TextStream, layout: Layout | None = None) -> Iterator[Rows]:
@@ -118,6 +127,7 @@ def read_live(text: TextStream, word_column: int | None = None, *, documents: bo
         lines = pairwise(line.strip(" \t") for line in sample.split("\n")[:-1])
         if any(line and not after and not line.startswith(("#", DOCUMENT_START)) for line, after in lines):
             break
+    sample = _first_lines(sample, text.name)
     layout = Layout(sample, text.name, word_column)
     if word_column is None and layout.is_prose():
         raise InputError("this looks like running text; pass --text, or --word-column if it is columns", text.name)

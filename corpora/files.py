@@ -122,12 +122,12 @@ class TextStream:
         return self._pieces
 
     def blocks(self, *, break_long_lines: bool = False) -> Iterator[Block]:
-        """The text, cut at line ends. With `break_long_lines`, a line of megabytes is cut at a space."""
+        """The text, in whole lines. With `break_long_lines`, one of megabytes is cut, at a space if it has any."""
         line, rest, last_ending = 1, "", 0
         for piece, endings in map(_plain_line_ends, _keep_crlf_whole(self._pieces)):
             text, cut, tail = piece.rpartition("\n")
             if not cut and break_long_lines and len(rest) > _CHUNK_BYTES:
-                text, cut, tail = piece.rpartition(" ")
+                text, cut, tail = piece.rpartition(" ") if " " in piece else (piece, " ", "")
             if len(rest) + (piece.find("\n") if cut == "\n" else len(piece)) > MAX_LINE_LENGTH:
                 cause = f"the line is longer than the limit of {MAX_LINE_LENGTH:,} characters"
                 raise InputError(cause, self.name, line)

@@ -25,6 +25,7 @@ from wordemb.corpora.tasks import TAG_TASKS
 from wordemb.errors import InputError, MissingLabelsError
 
 _DOCUMENT_NAMES = ("document", "document_id", "doc_id")
+_UNWRITABLE = re.compile(r"[\t\r\n\ud800-\udfff]")
 
 
 class Item(NamedTuple):
@@ -197,7 +198,14 @@ def _checked_tags(value: Any, item: Item) -> list[str]:
             raise _Fault(f"expected a string for each token's tag, not {tag!r:.60}")
     if len(tags) != len(item.tokens):
         raise _Fault(f"{len(item.tokens)} tokens, but {len(tags)} tags")
+    _check_labels(tags)
     return tags
+
+
+def _check_labels(labels: Sequence[str]) -> None:
+    """Such a label would break the columns that the tagger writes."""
+    if found := _UNWRITABLE.search("".join(labels)):
+        raise _Fault(f"a label may not hold {found[0]!r}")
 
 
 def _is_span(value: Any) -> bool:
@@ -210,6 +218,7 @@ def _checked_spans(values: Sequence[Any], length: int) -> list[Span]:
         if not _is_span(value):
             raise _Fault(f"expected a span as (start, end, label), not {value!r:.60}")
     spans, reached = sorted(Span(int(start), int(end), str(label)) for start, end, label in values), 0
+    _check_labels([span.label for span in spans])
     for span in spans:
         if not 0 <= span.start < span.end <= length:
             raise _Fault(f"the span {tuple(span)!s:.60} is not within the {length} tokens; its end is exclusive")

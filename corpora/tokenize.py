@@ -29,6 +29,8 @@ _WORD = "|".join(
 # before the n of "don't", and after a quotation mark that only seems to start a clitic, as in 'sample'.
 _NEGATION = re.compile(r"n't\b")
 _FALSE_CLITIC = re.compile(rf"'(?<!\bo')(?=t|{_CLITICS})(?!(?:t|{_CLITICS})\b)")
+# The tokeniser holds dozens of bytes for each one it reads, and aborts the process if it cannot have them.
+_CHARACTERS_AT_ONCE = 1 << 18
 
 
 @cache
@@ -42,8 +44,14 @@ def _splitter() -> CompiledTokenizer:
 
 def space_words(lines: str) -> str:
     """`lines` with one space after every word and line end, and no other white space."""
-    encoding = _splitter().encode(_NEGATION.sub(" n't", _FALSE_CLITIC.sub("' ", lines)))
-    return np.from_dlpack(encoding.ids_dlpack).astype(np.uint8).tobytes().decode()
+    text, start, spaced = _NEGATION.sub(" n't", _FALSE_CLITIC.sub("' ", lines)), 0, []
+    while start < len(text):
+        end = start + _CHARACTERS_AT_ONCE
+        if end < len(text):
+            end = max(text.rfind(" ", start, end), text.rfind("\n", start, end)) + 1 or end
+        spaced.append(np.from_dlpack(_splitter().encode(text[start:end]).ids_dlpack).astype(np.uint8).tobytes())
+        start = end
+    return b"".join(spaced).decode()
 
 
 def split_words(texts: Sequence[str]) -> list[list[str]]:

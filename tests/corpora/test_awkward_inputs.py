@@ -80,6 +80,12 @@ def test_a_label_with_a_space_stays_one_column():
     assert tag("a\tO\n", label="Job Title") == "a\tO\tJob Title\tB-Job Title\n"
 
 
+@pytest.mark.parametrize("labels", [["B-X\n"], ["B-a\tb"], [(0, 1, "X\r")]])
+def test_a_label_that_would_break_a_row_is_refused(labels):
+    with pytest.raises(InputError, match="item 1: a label may not hold"):
+        read_labelled([(["a"], labels)], "ner")
+
+
 def test_conllu_allows_no_space_in_a_tag_and_no_bar_in_misc(write):
     written = tag(CONLLU(1, "a b", "_") + "\n", label="N|c d")
     assert written == CONLLU(1, "a b", "N|c_d")[:-1] + "NER=B-N\\pc d\n"
@@ -218,6 +224,12 @@ def test_endless_lines_that_hold_no_token_do_not_fill_the_memory(monkeypatch, st
     monkeypatch.setattr(columns, "MAX_WAITING_LINES", 100)
     with pytest.raises(InputError, match=r"pipe:3: .* past the limit of 100 lines"):
         list(read_live(TextStream(chain([start], repeat(filler * 10)), "pipe"), documents=True))
+
+
+def test_a_first_line_of_megabytes_is_not_studied_as_a_row(write):
+    for read in (tag, lambda content: read_labelled(write(content), "pos")):
+        with pytest.raises(InputError, match=":1: the line is too long for a row of columns"):
+            read("a " * columns.SAMPLE_CHARACTERS + "\n")
 
 
 def test_an_article_that_is_never_closed_comes_in_pieces(write, monkeypatch):

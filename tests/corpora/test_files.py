@@ -76,3 +76,5 @@ def test_long_lines_are_refused_or_broken_at_spaces(monkeypatch):
         list(TextStream(chunks, "pipe").blocks())
     blocks = TextStream(chunks, "pipe").blocks(break_long_lines=True)
     assert "".join(block.text for block in blocks).split() == b"".join(chunks).decode().split()
+    unspaced = TextStream(["中文".encode() * 5] * 30, "pipe").blocks(break_long_lines=True)
+    assert "".join(block.text[:-1] for block in unspaced) == "中文" * 150

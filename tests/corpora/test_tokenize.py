@@ -3,6 +3,7 @@ import unicodedata
 
 import pytest
 
+from wordemb.corpora import tokenize
 from wordemb.corpora.normalize import normalize
 from wordemb.corpora.running_text import split_sentences
 from wordemb.corpora.segments import tokenize_batch
@@ -25,6 +26,13 @@ ALPHABET = [*"abnst'’.,-3 \n\tÉİß(中か", "\u00a0", "\u0301", "n't", "\u20
 )
 def test_words(text, words):
     assert split_words([normalize(text)]) == [words.split()]
+
+
+def test_long_texts_are_split_a_slice_at_a_time(monkeypatch):
+    texts = ["the u.s. doesn't", "", "中文" * 20, "well-known"]
+    whole = split_words(texts)
+    monkeypatch.setattr(tokenize, "_CHARACTERS_AT_ONCE", 12)
+    assert split_words(texts) == whole
 
 
 def words_of(segment):
