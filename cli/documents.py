@@ -85,7 +85,7 @@ def encode(options: argparse.Namespace) -> None:
     from wordemb.documents.codes_file import write_codes
 
     encoder, sources, unknown = _load(options), _sources(options), 0
-    protect_inputs(options.output, [options.model, *(source.name for source in sources)])
+    protect_inputs(options.output, [*options.files, *(source.name for source in sources)])
 
     def count_unknown(parts: Iterable["Encoded"]) -> Iterator["np.ndarray"]:
         nonlocal unknown

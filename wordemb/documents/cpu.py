@@ -9,15 +9,16 @@ from wordemb.documents.batches import Batch
 from wordemb.documents.kernels import add_rows, reconstruct_ones, update_rows
 from wordemb.documents.network import VARIANCE_FLOOR
 from wordemb.documents.weights import Weights
+from wordemb.simd import aligned_zeros
 
 
 def update_first_layer(weights: Weights, batch: Batch, rates: Mapping[str, float]) -> float:
     """Returns the loss. Threads may do this at once, without locks."""
     batch = _by_feature(batch)
-    kept = np.flatnonzero(batch.inputs)
+    kept = np.flatnonzero(batch.inputs != 0)  # many times faster on booleans
     corrupted = batch.features[kept], batch.documents[kept], batch.inputs[kept]
 
-    codes = np.zeros((len(batch.exposures), weights["encoder"].shape[1]), np.float32)
+    codes = aligned_zeros(len(batch.exposures), weights["encoder"].shape[1])
     add_rows(weights["encoder"], *corrupted, codes)
     codes -= codes.mean(0)
     scales = 1 / np.sqrt(np.square(codes).mean(0) + VARIANCE_FLOOR)

@@ -15,8 +15,10 @@ from wordemb.corpora.normalize import NORMALIZATION
 from wordemb.documents.features import Bags, Features, tokenize_each
 from wordemb.documents.reading import Batches, batches_of, batches_of_sources, file_sources
 from wordemb.documents.search import Encoded, Match, nearest, parts_of_codes
+from wordemb.documents.settings import MAX_DIM, MAX_LAYERS
 from wordemb.documents.weights import Weights, upper_layers
 from wordemb.errors import InputError, check_range
+from wordemb.expect import expect, shaped, strings, whole_number
 from wordemb.locate import locate
 from wordemb.model_folder import (
     explain_damage,
@@ -30,6 +32,7 @@ from wordemb.model_folder import (
 )
 from wordemb.threads import count_threads, map_ahead
 from wordemb.vectors.search import unit
+from wordemb.vectors.store import check_normalization
 
 # The reader cannot feed more than this many.
 _MAX_THREADS = 8
@@ -44,12 +47,6 @@ class DocumentEncoder:
         self.features, self.weights, self.layers = features, weights, layers
         self.labels, self.training = list(labels), training
         self.dim: int = weights["encoder"].shape[1]
-        shapes: dict[str, tuple[int, ...]] = {"encoder": (len(features), self.dim), "idf": (len(features),)}
-        shapes |= {"mean": (self.dim,), "deviation": (self.dim,)}
-        for name, rows in [*((layer, self.dim) for layer in upper_layers(layers)), ("classifier", len(labels))]:
-            shapes |= {name: (rows, self.dim), f"{name}_bias": (1, rows)} if rows else {}
-        if {name: array.shape for name, array in weights.items()} != shapes:
-            raise ValueError("its weights do not fit its features, layers and labels")
 
     def __repr__(self) -> str:
         return f"<DocumentEncoder: {len(self.features):,} features, {self.dim} dimensions>"
@@ -128,6 +125,8 @@ class DocumentEncoder:
         weights, starts = self.weights, np.concatenate([[0], np.cumsum(bags.lengths)])
         inputs = csr_array((bags.inputs(weights["idf"]), bags.features, starts), (bags.size, len(self.features)))
         codes = (inputs @ weights["encoder"] - weights["mean"]) / weights["deviation"]
+        if not np.isfinite(codes).all():
+            raise InputError("the model is damaged (encoder is not finite)")
         for layer in upper_layers(self.layers):
             codes = np.tanh(codes @ weights[layer].T + weights[f"{layer}_bias"])
         return codes
@@ -146,8 +145,23 @@ def load_document_encoder(location: str | os.PathLike[str]) -> DocumentEncoder:
     if "documents" not in manifest:
         raise InputError(f"holds {'a tagger' if manifest.get('tasks') else 'word vectors'}, {advice}", folder)
     with explain_damage(folder):
-        record, weights = manifest["documents"], map_arrays(folder / "documents.safetensors")
-        if record["normalization"] != NORMALIZATION:
-            raise InputError(f"unknown text normalisation {record['normalization']!r}; please upgrade", folder)
-        features, layers = Features(read_json(folder / "words.json")), min(record["layers"], len(weights))
-        return DocumentEncoder(features, weights, layers, record["labels"], record["training"])
+        check_normalization(manifest["documents"], (NORMALIZATION,), folder)
+        return _read_model(folder, manifest["documents"])
+
+
+def _read_model(folder: Path, record: dict[str, Any]) -> DocumentEncoder:
+    """The encoder's table stays unread, since a query needs few of its rows. `_codes` checks those."""
+    features = Features(strings(read_json(folder / "words.json"), "the features"))
+    weights, dim = map_arrays(folder / "documents.safetensors"), whole_number(record["dim"], "dim", 1, MAX_DIM)
+    layers, labels = whole_number(record["layers"], "layers", 1, MAX_LAYERS), record["labels"]
+    expect(isinstance(labels, list) and all(isinstance(label, str | int) for label in labels), "a label is no name")
+
+    shapes = {"encoder": (len(features), dim), "idf": (len(features),), "mean": (dim,), "deviation": (dim,)}
+    for name, rows in [*((layer, dim) for layer in upper_layers(layers)), ("classifier", len(labels))]:
+        shapes |= {name: (rows, dim), f"{name}_bias": (1, rows)} if rows else {}
+    expect(weights.keys() == shapes.keys(), "its weights do not fit its layers and labels")
+    for name, shape in shapes.items():
+        expect(shaped(weights, name, *shape).dtype == np.float32, f"{name} holds no 32-bit floats")
+        expect(name == "encoder" or np.isfinite(weights[name]).all(), f"{name} is not finite")
+    expect(weights["idf"].min() > 0 and weights["deviation"].min() > 0, "idf or deviation is not positive")
+    return DocumentEncoder(features, weights, layers, labels, record["training"])

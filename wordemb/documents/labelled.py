@@ -1,20 +1,19 @@
 """Documents with labels, for fine-tuning: records with a text field and a label field, or Python pairs."""
 
-import csv
 import os
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from itertools import chain
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from wordemb.corpora import records
-from wordemb.corpora.documents import Document, as_document, text_field
-from wordemb.corpora.files import MAX_LINE_LENGTH, Location, TextStream, open_binary, read_chunks
+from wordemb.corpora.documents import Document, as_document, text_field, text_records
+from wordemb.corpora.files import Location, TextStream, open_binary, read_chunks
 from wordemb.corpora.labelled import is_hub_name, source_name
+from wordemb.corpora.tables import has_table_suffix
 from wordemb.documents.settings import MAX_LABELS
 from wordemb.errors import InputError
 
@@ -83,25 +82,9 @@ def _read_records(source: Location | Iterable[Any], field: str, encoding: str) -
             text = TextStream(chain([first], chunks), name, encoding)
             if first.startswith(records.PARQUET_STARTS):
                 yield from records.parquet_records(source, chain([first], chunks))
-            elif text.head().lstrip().startswith("{"):
+            elif records.JSON_LINES.match(text.head()):
                 yield from records.json_records(text, "text", refuse)
-            elif {".csv", ".tsv"} & set(Path(name.lower()).suffixes):
-                yield from _table_records(text)
+            elif has_table_suffix(name):
+                yield from text_records(text)
             else:
                 raise InputError("expected JSON Lines, parquet, or a .csv or .tsv file with a header", name)
-
-
-def _table_records(text: TextStream) -> Iterator[tuple[int, records.Record]]:
-    csv.field_size_limit(MAX_LINE_LENGTH)
-    delimiter = max(",;\t", key=text.head().partition("\n")[0].count)
-    quoting: Any = csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL
-    rows = csv.reader((line + "\n" for _, line in text.lines()), delimiter=delimiter, quoting=quoting)
-    try:
-        header = [field.strip() for field in next(rows, [])]
-        for row in rows:
-            if any(map(str.strip, row)):
-                if len(row) < len(header) or any(row[len(header) :]):
-                    raise InputError(f"{len(row)} fields, but the header has {len(header)}", text.name, rows.line_num)
-                yield rows.line_num, dict(zip(header, row))
-    except csv.Error as error:
-        raise InputError(str(error), text.name, rows.line_num) from None

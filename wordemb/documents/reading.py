@@ -28,6 +28,8 @@ def batches_of(documents: Iterable[Document]) -> Batches:
     """Here a string is always text, even if it looks like a path or a URL."""
     if isinstance(documents, str | os.PathLike):
         raise InputError("expected a list of documents; for files there is `encode_files`")
+    if hasattr(documents, "keys") and getattr(documents, "ndim", None) != 1:  # these would give their keys
+        raise InputError("expected a list of documents; of a table or a dict, pass the column of texts")
 
     def read(skip: int) -> Generator[Document, None, None]:
         for number, item in enumerate(documents, 1):

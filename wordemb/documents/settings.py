@@ -4,11 +4,12 @@ from dataclasses import dataclass, fields
 
 from wordemb.errors import check_range
 
-MAX_LABELS = 2000
-BATCH_DOCUMENTS = 256
+MAX_DIM, MAX_LAYERS, MAX_LABELS = 2048, 8, 2000
+BATCH_DOCUMENTS = 128
 
 # Adagrad's rates, which fall linearly to zero in each stage.
-FIRST_LAYER_RATES = {"encoder": 0.05, "decoder": 0.015, "decoder_bias": 0.03}
+# A rare feature's zeros are seldom drawn, and with a faster decoder its row runs after its ones in between.
+FIRST_LAYER_RATES = {"encoder": 0.05, "decoder": 0.005, "decoder_bias": 0.01}
 UPPER_LAYER_RATE = 0.01
 TUNING_RATES = {"encoder": 0.02, "upper": 0.002, "classifier": 0.02}
 
@@ -24,16 +25,16 @@ class Settings:
     min_count: int | None = None
     max_words: int | None = None
     epochs: int | None = None
-    noise: float = 0.5
-    samples: int = 1024
+    noise: float = 0.6
+    samples: int = 512
     seed: int = 0
 
     def __post_init__(self) -> None:
         for name in (field.name for field in fields(self)):
             if (value := getattr(self, name)) is not None:  # callers write 1e6, or pass numpy's numbers
                 object.__setattr__(self, name, float(value) if name == "noise" else int(value))
-        check_range("--dim", self.dim, 2, 2048)
-        check_range("--layers", self.layers, 1, 8)
+        check_range("--dim", self.dim, 2, MAX_DIM)
+        check_range("--layers", self.layers, 1, MAX_LAYERS)
         check_range("--ngrams", self.ngrams, 1, 2)
         check_range("--max-vocab", self.max_vocab, 2, 2_000_000)
         check_range("--min-count", self.min_count, 1)
@@ -49,8 +50,8 @@ def default_min_count(tokens: int) -> int:
 
 
 def default_epochs(documents: int) -> int:
-    """Eight passes over 50,000 documents, and more over fewer."""
-    return min(100, max(1, round(8 * (50_000 / documents) ** 0.5)))
+    """Four passes over 50,000 documents, and more over fewer."""
+    return min(100, max(1, round(4 * (50_000 / documents) ** 0.5)))
 
 
 def tuning_epochs(documents: int) -> int:

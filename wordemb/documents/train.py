@@ -79,12 +79,14 @@ def train_documents(
         first = FirstLayer(training, tokens.tokens, threads, use_kernels=device == "cpu")
         stages: list[Stage] = [first, *(UpperLayer(training, n, first) for n in range(2, settings.layers + 1))]
         if examples:
-            stages.append(_fine_tuning(training, features, examples))
+            stages.append(_fine_tuning(training, features, examples, run))
         _run_stages(stages, network, run, step, threads, checkpoint_every, reporter)
 
         record = asdict(settings) | {"corpus": _describe(sources), "tokens": tokens.tokens}
         record |= {"documents": store.documents, "labelled": examples and len(examples.documents)}
         weights = encoding_weights(network.weights()) | {"idf": corrupter.idf}
+        for array in weights.values():  # no loss has seen the last update
+            _check_finite(array.sum(), run)
         encoder = DocumentEncoder(features, weights, settings.layers, labels, record)
         workshop.publish(encoder.write)
     return encoder
@@ -133,12 +135,16 @@ def _restore(run: Run, store: BagStore, settings: Settings, labels: int, device:
     return Network(weights, device), int(stored["step"][0]) if stored else 0
 
 
-def _fine_tuning(training: Training, features: Features, examples: Labelled) -> Stage:
+def _fine_tuning(training: Training, features: Features, examples: Labelled, run: Run) -> Stage:
     parts, tokens = [], 0
     for words, ids in map(tokenize_each, batches_of(examples.documents)):
         parts.append(features.bags(words, ids))
         tokens += len(ids) - parts[-1].size
-    return FineTuning(training, Bags.join(parts), examples.targets, tokens)
+    bags = Bags.join(parts)
+    if not len(bags.features):
+        run.workshop.keep = False
+        raise InputError("no word of the labelled documents is in the corpus's vocabulary; add them to the corpus")
+    return FineTuning(training, bags, examples.targets, tokens)
 
 
 def _run_stages(
@@ -159,7 +165,7 @@ def _run_stages(
                 progress = reporter.progress(stage.title, stage.words, stage.words_before(step))
                 with progress, torch_threads(threads // stage.workers):
                     while step < stage.steps and not signals:
-                        step = _run_steps(stage, step, progress, signals, deadline)
+                        step = _run_steps(stage, step, run, progress, signals, deadline)
                         done = start + step
                         if signals or time.monotonic() > deadline:
                             run.save(network.weights(), done)
@@ -169,15 +175,20 @@ def _run_stages(
             reporter.say(HOW_TO_RESUME)
 
 
-def _run_steps(stage: Stage, step: int, progress: Progress, signals: list[int], deadline: float) -> int:
+def _run_steps(stage: Stage, step: int, run: Run, progress: Progress, signals: list[int], deadline: float) -> int:
     """Run `step`, and those after it until a signal or the deadline. Returns the first that was not run."""
     later = takewhile(lambda _: not signals and time.monotonic() <= deadline, range(step + 1, stage.steps))
     for loss in map_ahead(stage.run, chain([step], later), stage.workers):
-        if not math.isfinite(loss):
-            raise InputError("the loss is no longer finite; start again with --overwrite and another --seed")
+        _check_finite(loss, run)
         progress.note(f"loss {loss:.4g}")
         progress.advance(stage.words_before(step + 1) - stage.words_before(step))
         step += 1
     if step == stage.steps:
         stage.finish()
     return step
+
+
+def _check_finite(number: float, run: Run) -> None:
+    if not math.isfinite(number):
+        run.workshop.keep = False  # resuming would diverge again
+        raise InputError("training diverged, and nothing was saved; try another --seed, or more --samples")

@@ -15,10 +15,13 @@ def upper_layers(layers: int) -> list[str]:
 
 
 def initial_weights(settings: Settings, counts: np.ndarray, documents: int, labels: int) -> Weights:
+    from wordemb.simd import aligned_zeros  # numba, which encoding does without
+
     random, dim = np.random.default_rng(settings.seed), settings.dim
 
     def uniform(bound: float) -> np.ndarray:
-        matrix = random.random((len(counts), dim), np.float32)
+        matrix = aligned_zeros(len(counts), dim)
+        random.random(dtype=np.float32, out=matrix)
         matrix -= 0.5
         matrix *= 2 * bound
         return matrix
