@@ -18,6 +18,7 @@ from torch import Tensor
 from wordemb.language_model.scorers import SCORERS, Tensors, adagrad, ranking_loss, word_ids
 from wordemb.language_model.settings import Settings
 from wordemb.language_model.stream import Stream, Windows
+from wordemb.language_model.trainer import cut_evenly
 from wordemb.language_model.weights import Weights, matrix_names
 from wordemb.threads import map_ahead
 
@@ -39,14 +40,17 @@ class TorchTrainer:
         windows = min(MAX_WINDOWS_PER_UPDATE, stream.windows_per_step * stream.steps / MIN_UPDATES)
         self._groups = max(1, int(windows) // recipe.batch)
         self.steps, self.windows_per_update = stream.steps, self._groups * recipe.batch
-        self.steps_per_job = max(1, min(stream.blocks, round(32 * windows / stream.windows_per_step)))
+        self._steps_per_job = max(1, min(stream.blocks, round(32 * windows / stream.windows_per_step)))
         # What an update reads, in buffers that stay where a CUDA graph recorded them.
         self._words, self._documents = torch.zeros(
             (2, self._groups, recipe.batch + settings.window - 1), dtype=torch.int32, device=device
         )
         self._corruptions = torch.zeros((self._groups, recipe.corruptions), dtype=torch.int32, device=device)
-        self._remaining = torch.zeros((), device=device)
+        self._pace = torch.zeros((), device=device)
         self._update: Callable[[], object] = self._record() if self._device.type == "cuda" else self._update_buffered
+
+    def jobs(self, steps: range) -> Iterator[range]:
+        return cut_evenly(steps, self._steps_per_job)
 
     def train(self, jobs: Iterable[range]) -> Iterator[range]:
         """Train on each range of steps, and yield it when it is queued."""
@@ -58,7 +62,7 @@ class TorchTrainer:
                     self._words.copy_(words)
                     self._documents.copy_(documents)
                     self._corruptions.copy_(corruptions)
-                    self._remaining.fill_(1 - (steps[0] + len(steps) * update / updates) / self._stream.steps)
+                    self._pace.fill_(self._stream.pace(steps[0] + len(steps) * update / updates))
                     self._update()
             yield steps
 
@@ -77,7 +81,7 @@ class TorchTrainer:
     def live_weights(self) -> Tensors:
         return self._tensors
 
-    def update(self, words: Tensor, documents: Tensor, corruptions: Tensor, remaining: Tensor) -> None:
+    def update(self, words: Tensor, documents: Tensor, corruptions: Tensor, pace: Tensor) -> None:
         """One step of row-wise Adagrad on the rows that these groups of windows touch."""
         recipe, scorer = self._settings.recipe, self._settings.scorer
         ids = word_ids(scorer, words, corruptions, self._settings.window // 2)
@@ -90,7 +94,7 @@ class TorchTrainer:
         step = self._fused.adagrad if self._fused else adagrad
         for name, gradient in gradients.items():
             touched = ids[name].flatten() if name in ids else torch.arange(len(gradient), device=self._device)
-            rate = remaining * (recipe.rate if name in ids else recipe.dense_rate)
+            rate = pace * (recipe.rate if name in ids else recipe.dense_rate)
             step(self._tensors[name], self._tensors[f"{name}_squares"], touched, gradient.flatten(0, -2), rate)
 
     def _gather(self, ids: Tensors) -> Tensors:
@@ -110,7 +114,7 @@ class TorchTrainer:
         return words, documents, self._noise[draws]
 
     def _update_buffered(self) -> None:
-        self.update(self._words, self._documents, self._corruptions, self._remaining)
+        self.update(self._words, self._documents, self._corruptions, self._pace)
 
     def _record(self) -> Callable[[], object]:
         # Recording needs a rehearsal. At a rate of zero it changes nothing but Adagrad's sums.

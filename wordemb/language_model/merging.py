@@ -2,14 +2,15 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from math import ceil, log2
+from itertools import pairwise
+from math import ceil, isqrt, log2
 
 import torch
 from torch import Tensor
 from torch.linalg import vector_norm
 
 from wordemb.language_model.stream import Windows
-from wordemb.language_model.trainer import Trainer, cut_into_jobs
+from wordemb.language_model.trainer import Trainer
 from wordemb.language_model.weights import WORD_TABLES, Weights, matrix_names
 from wordemb.process_group import ProcessGroup
 
@@ -19,7 +20,7 @@ ROUNDS_PER_FULL_MERGE = 8
 # More ranks drift further apart in the same share of the run.
 FULL_MERGES_PER_DOUBLING = 4
 # A checkpoint or an interrupt waits for the end of the round.
-MAX_STEPS_PER_ROUND = 128
+MAX_STEPS_PER_ROUND = 256
 
 
 def merge(
@@ -50,29 +51,35 @@ def merge(
 
 def count_rounds(ranks: int, most_steps: int) -> int:
     for_quality = ceil(FULL_MERGES_PER_DOUBLING * log2(ranks)) * ROUNDS_PER_FULL_MERGE
-    return max(for_quality, ceil(most_steps / MAX_STEPS_PER_ROUND))
+    return max(for_quality, ceil(2 * most_steps / MAX_STEPS_PER_ROUND))  # the last is twice the mean
 
 
 class MergingTrainer:
-    """Its steps are rounds. In each, every rank goes through the same share of its own trainer's steps."""
+    """Its jobs are rounds. In each, every rank goes through the same share of its own trainer's steps.
 
-    steps_per_job = 1
+    Adagrad moves a row about as far as the root of the steps taken. So round n ends at step n^2, and the copies drift
+    apart no further in the first rounds than in the last.
+    """
 
     def __init__(self, own: Trainer, scorer: str, group: ProcessGroup) -> None:
         self._own, self._word_tables, self._group = own, WORD_TABLES[scorer], group
         self._tensors = {name: torch.as_tensor(array) for name, array in own.live_weights().items()}
         self._common = {name: tensor.clone() for name, tensor in self._tensors.items()}
-        self.steps = count_rounds(group.size, max(group.gather(own.steps)))
+        self.steps = count_rounds(group.size, max(group.gather(own.steps))) ** 2
+
+    def jobs(self, steps: range) -> Iterator[range]:
+        squares = (number**2 for number in range(isqrt(steps.start) + 1, isqrt(steps.stop - 1) + 1))
+        return (range(start, stop) for start, stop in pairwise([steps.start, *squares, steps.stop]))
 
     def train(self, jobs: Iterator[range]) -> Iterator[range]:
         """Stops on all ranks when the jobs run out on one, and leaves them all with the same weights."""
         job = next(jobs, None)
         while job is not None:
             start, stop = (self._own.steps * edge // self.steps for edge in (job.start, job.stop))
-            deque(self._own.train(cut_into_jobs(range(start, stop), self._own.steps_per_job)), maxlen=0)
+            deque(self._own.train(self._own.jobs(range(start, stop))), maxlen=0)
             following = next(jobs, None)
             going_on = all(self._group.gather(following is not None))
-            self._merge(COMMON_SHARE if going_on and job.stop % ROUNDS_PER_FULL_MERGE else 1)
+            self._merge(COMMON_SHARE if going_on and isqrt(job.stop) % ROUNDS_PER_FULL_MERGE else 1)
             yield job
             job = following if going_on else None
 

@@ -27,8 +27,6 @@ def word_vectors(
         vectors += unit(weights["middle"])
     else:
         vectors = unit(weights["lookup"])
-    if not np.isfinite(vectors).all():
-        raise InputError("training diverged: the weights are no longer finite")
     vectors -= vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
     vectors = vectors @ whitening(vectors, _WHITENING)
     subwords = _blend_by_columns(vectors, words, counts, threads, ranks) if settings.subwords else None

@@ -20,6 +20,8 @@ _HELD_OUT_BLOCKS = 64
 _HELD_OUT_SHARE = 0.01
 _NOISE_POWER = 0.66
 _CERTAIN = 1 << 24
+# Merging shortens the moves of the ranks. This makes up for it; twice the rate did worse, even with eight.
+_PACE_AMONG_RANKS = 1.3
 
 
 class Windows(NamedTuple):
@@ -35,6 +37,7 @@ class Stream:
     def __init__(self, store: TokenStore, counts: np.ndarray, settings: Settings, share: float = 1) -> None:
         """`counts` are of the whole corpus, of which `store` holds this `share`."""
         self._store, self._settings = store, settings
+        self._first_pace = _PACE_AMONG_RANKS if share < 1 else 1
         self._block = min(_BLOCK, max(1024, len(store) // _HELD_OUT_BLOCKS))
         self.blocks = max(1, round(len(store) / self._block))
         self.steps = self.blocks * (settings.epochs or 1)
@@ -54,6 +57,10 @@ class Stream:
         seed, blocks = self._settings.seed, self.blocks
         parts = [self._read(_block_order(seed, step // blocks, blocks)[step % blocks]) for step in steps]
         return self._thin(parts, np.random.default_rng([seed, 1, steps[0]]))
+
+    def pace(self, step: float) -> float:
+        """The factor on the learning rates, which falls evenly to zero."""
+        return self._first_pace * (1 - step / self.steps)
 
     def held_out(self) -> Windows:
         """Text that is never trained on: the ends of blocks spread over the corpus."""

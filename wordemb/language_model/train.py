@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from itertools import takewhile
+from math import ceil
 from pathlib import Path
 from typing import Any, cast
 
@@ -23,9 +24,9 @@ from wordemb.language_model.publish import inherit, stored_network, word_vectors
 from wordemb.language_model.run import EmbeddingRun, open_run
 from wordemb.language_model.settings import Settings
 from wordemb.language_model.stream import Stream
-from wordemb.language_model.trainer import Trainer, cut_into_jobs
+from wordemb.language_model.trainer import Trainer
 from wordemb.language_model.vocabulary import choose_vocabulary
-from wordemb.language_model.weights import Weights, initial_weights
+from wordemb.language_model.weights import Weights, has_diverged, initial_weights
 from wordemb.progress import Reporter
 from wordemb.ranks import Ranks, join_ranks
 from wordemb.runs import CHECKPOINT_SECONDS, HOW_TO_RESUME, find_difference
@@ -33,6 +34,8 @@ from wordemb.vectors.store import as_vectors, write_model
 from wordemb.vectors.table import Vectors
 
 _SECONDS_BETWEEN_RANKINGS = 5
+# The commonest words meet all others, so a divergence soon reaches their rows, which are cheap to watch.
+_WATCHED_ROWS = 1000
 
 
 def train_embeddings(
@@ -221,6 +224,11 @@ def _train(
         progress.note(f"held-out ranking {_ranking(misranked, pairs):.1f}%" if pairs else "")
         return misranked
 
+    def check_weights(rows: int | None = None) -> None:
+        if has_diverged(trainer.live_weights(), rows):
+            cause = f"training diverged within the first {ceil(100 * step / steps)}% of the run, so no model was saved"
+            raise InputError(f"{cause}; start over with --overwrite and another --seed")
+
     trainer.misranked(held_out)  # compiles, or loads, the kernel before the clock starts
     with (
         deferred_interrupts() as signals,
@@ -229,15 +237,17 @@ def _train(
         next_ranking = 0.0
         while step < steps and not signals:
             deadline, first = time.monotonic() + checkpoint_every, step
-            jobs = cut_into_jobs(range(step, steps), trainer.steps_per_job)
+            jobs = trainer.jobs(range(step, steps))
             for done in trainer.train(
                 takewhile(lambda job: job.start == first or not (signals or time.monotonic() > deadline), jobs)  # noqa: B023
             ):
                 step = done.stop
                 progress.advance(words_before(done.stop) - words_before(done.start))
                 if time.monotonic() > next_ranking:
+                    check_weights(_WATCHED_ROWS)
                     rank()
                     next_ranking = time.monotonic() + _SECONDS_BETWEEN_RANKINGS
+            check_weights()
             if step < steps or signals:
                 run.checkpoint(trainer.weights(), step, steps)
         misranked = rank()

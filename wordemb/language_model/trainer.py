@@ -9,7 +9,9 @@ from wordemb.language_model.weights import Weights
 
 class Trainer(Protocol):
     steps: int
-    steps_per_job: int
+
+    def jobs(self, steps: range) -> Iterator[range]:
+        """`steps`, cut into the stretches that `train` takes at once."""
 
     def train(self, jobs: Iterator[range]) -> Iterator[range]: ...
     def misranked(self, windows: Windows) -> int: ...
@@ -18,5 +20,5 @@ class Trainer(Protocol):
         """The arrays or tensors that are being trained, to be changed in place between calls of `train`."""
 
 
-def cut_into_jobs(steps: range, size: int) -> Iterator[range]:
+def cut_evenly(steps: range, size: int) -> Iterator[range]:
     return (steps[start : start + size] for start in range(0, len(steps), size))

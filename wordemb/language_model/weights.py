@@ -1,6 +1,8 @@
 """The language model's weights as named arrays, which is how they pass between devices and files."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from math import inf
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +14,8 @@ Weights = dict[str, np.ndarray]
 
 WORD_TABLES = {"bilinear": ("lookup", "middle"), "mlp": ("lookup",)}
 _INITIAL_SQUARES = 1e-3
+# A model keeps its network in half precision.
+_LARGEST_WEIGHT = float(np.finfo(np.float16).max)
 
 
 def initial_weights(settings: Settings, words: int) -> Weights:
@@ -46,3 +50,13 @@ def initial_weights(settings: Settings, words: int) -> Weights:
 
 def matrix_names(weights: Iterable[str]) -> list[str]:
     return [name for name in weights if not name.endswith("_squares")]
+
+
+def has_diverged(weights: Mapping[str, Any], rows: int | None = None) -> bool:
+    """Whether the first `rows` of some array or tensor hold NaN, or a number too large to store."""
+    limits = dict.fromkeys(matrix_names(weights), _LARGEST_WEIGHT)
+    return not all(
+        abs(float(extreme)) < limits.get(name, inf)
+        for name, array in weights.items()
+        for extreme in (array[:rows].min(), array[:rows].max())
+    )

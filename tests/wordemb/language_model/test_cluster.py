@@ -15,6 +15,8 @@ import pytest
 import torch.distributed as dist
 
 import wordemb
+from wordemb.language_model.publish import word_vectors
+from wordemb.language_model.settings import Settings
 
 OPTIONS = {"dim": 16, "epochs": 5, "threads": 1, "quiet": True, "device": "cpu", "subwords": False}
 LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo", "OMP_NUM_THREADS": "1"}
@@ -22,7 +24,7 @@ ROUNDS = 32
 
 
 class Pair:
-    """Does the work of torchrun's agent: holds the store, and starts a rank again after it has died."""
+    """Does the work of torchrun's agent: holds the store, which outlives the ranks, and starts them."""
 
     def __init__(self):
         listener = socket.create_server(("127.0.0.1", 0))
@@ -36,19 +38,15 @@ class Pair:
         launch = {"RANK": str(rank), "WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(self.port)}
         environment = os.environ | LOOPBACK | launch | {"TORCHELASTIC_USE_AGENT_STORE": "True"}
         command = [sys.executable, Path(__file__).with_name("serve_rank.py")]
-        return subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        return subprocess.Popen(command, env=environment, start_new_session=True, **pipes)
 
     def train(self, folders, first=(), second=(), **both):
         """How the call ended on each rank: its result, its error, or None if the rank died."""
         for process, folder, own in zip(self.processes, folders, (first, second)):
             call = OPTIONS | {"output": folder / "model"} | both | dict(own)
             print(json.dumps(call, default=str), file=process.stdin, flush=True)
-        outcomes = [json.loads(process.stdout.readline() or "null") for process in self.processes]
-        for rank, outcome in enumerate(outcomes):
-            if outcome is None:
-                self.processes[rank].communicate()
-                self.processes[rank] = self._start(rank)
-        return outcomes
+        return [json.loads(process.stdout.readline()) for process in self.processes]
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +54,7 @@ def pair(vectors):  # which compiles the kernel, once for all
     pair = Pair()
     yield pair
     for process in pair.processes:
-        process.kill()
+        os.killpg(process.pid, signal.SIGKILL)
         process.communicate()
 
 
@@ -119,8 +117,10 @@ def test_ranks_share_the_fitting_of_subwords(pair, machines, corpus):
     first, second = pair.train(machines, corpus=corpus, subwords=True)
     assert first == second
     vectors = wordemb.load_vectors(machines[0] / "model")
-    spelt = vectors.subwords.embed(list(vectors))
-    assert all(np.corrcoef(fitted, whole)[0, 1] > 0.8 for fitted, whole in zip(spelt.T, vectors.vectors.T))
+    weights = {name: array.astype(np.float32) for name, array in vectors.network.items()}
+    table, subwords = word_vectors(weights, list(vectors), vectors.counts, Settings(), threads=1)
+    for shared, alone in [(vectors.vectors, table), (vectors.subwords.vectors, subwords.vectors)]:
+        assert all(np.corrcoef(one, other)[0, 1] > 0.98 for one, other in zip(shared.T, alone.T))
 
 
 def test_ranks_can_train_apart(pair, machines, corpus):
@@ -177,6 +177,12 @@ def test_a_mistake_on_one_rank_ends_both(pair, machines, topic_lines, mistake, m
     assert message in second
     assert first == second.replace("InputError: ", "InputError: rank 1 stopped: ")
     assert files_on(machines) == [[], []]
+
+
+def test_divergence_on_one_rank_ends_both_without_a_model(pair, machines, corpus):
+    outcomes = pair.train(machines, second={"nan_at_merge": 3}, corpus=corpus)
+    assert all(outcome.startswith("InputError") and "training diverged" in outcome for outcome in outcomes)
+    assert "model" not in files_on(machines)[0]
 
 
 def test_a_bad_line_in_one_part_stops_the_reading_of_both(pair, machines, write, topic_lines):

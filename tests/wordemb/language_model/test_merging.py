@@ -1,13 +1,17 @@
-"""The rule that merges the ranks' rows, with threads for ranks."""
+"""The rule that merges the ranks' rows, with threads for ranks, and the rounds in which it is applied."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from threading import Barrier
+from types import SimpleNamespace
 
 import pytest
 import torch
 from torch.testing import assert_close
 
-from wordemb.language_model.merging import merge
+from wordemb.language_model.merging import MergingTrainer, merge
+from wordemb.language_model.settings import Settings
+from wordemb.language_model.weights import initial_weights
 
 DIM = 8
 START = torch.linspace(-1, 1, DIM)
@@ -68,3 +72,37 @@ def test_steps_shrink_as_in_one_run_of_adagrad(ranks):
     move, after = merged(torch.eye(DIM)[:ranks] * distance(steps), [steps] * ranks, squares)
     assert after == squares + ranks * steps
     assert move.sum().item() == pytest.approx(distance(ranks * steps).item(), rel=0.01)
+
+
+def rounds(ranks, own_steps, words=160, done=0.0):
+    """For each round from the share `done` of the run on, the steps that a rank trains and the bytes that it merges."""
+    trained, merged_bytes = [], []
+
+    def train(jobs):
+        trained.append([step for job in jobs for step in job])
+        merged_bytes.append(0)
+        return ()
+
+    def add_up(tensor):
+        merged_bytes[-1] += tensor.nbytes
+
+    weights = initial_weights(Settings(dim=DIM), words)
+    own = SimpleNamespace(steps=own_steps, jobs=lambda steps: [steps], train=train, live_weights=lambda: weights)
+    group = SimpleNamespace(size=ranks, gather=lambda count: [count], exchange=nullcontext, add_up=add_up)
+    trainer = MergingTrainer(own, "bilinear", group)
+    list(trainer.train(trainer.jobs(range(int(done * trainer.steps), trainer.steps))))
+    return trained, merged_bytes
+
+
+@pytest.mark.parametrize(("own_steps", "done"), [(3, 0), (1000, 0), (1000, 0.5), (20_000, 0)])
+def test_rounds_take_every_step_once(ranks, own_steps, done):
+    trained, _ = rounds(ranks, own_steps, done=done)
+    assert [step for steps in trained for step in steps] == list(range(int(done * own_steps), own_steps))
+    assert max(map(len, trained)) <= 256
+
+
+def test_traffic_is_as_documented(ranks):
+    trained, merged_bytes = rounds(ranks, 2500, words=160)
+    full, short = (4 * (DIM + 2) * (2 * words + Settings.window - 1) for words in (160, 10))
+    assert merged_bytes == ([short] * 7 + [full]) * {2: 4, 8: 12}[ranks]
+    assert len(trained[0]) < len(trained[-1]) / 20

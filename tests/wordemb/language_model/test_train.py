@@ -8,8 +8,9 @@ import pytest
 
 import wordemb
 from wordemb import InputError
-from wordemb.language_model import gpu, train
+from wordemb.language_model import gpu, settings, train
 from wordemb.language_model.cpu import CpuTrainer
+from wordemb.model_folder import map_arrays
 from wordemb.runs import Run
 
 OPTIONS = {"dim": 16, "threads": 1, "quiet": True, "device": "cpu"}
@@ -111,6 +112,50 @@ def test_bad_input_leaves_nothing_behind(write, tmp_path, text, options, message
     with pytest.raises(InputError, match=message):
         wordemb.train_embeddings(write(text), tmp_path / "model", **OPTIONS | options)
     assert [path.name for path in tmp_path.iterdir()] == ["input.txt"]
+
+
+@pytest.mark.parametrize("rate", [1e7, 1e30], ids=["too large to store", "not finite"])
+@pytest.mark.parametrize("scorer", ["bilinear", "mlp"])
+@pytest.mark.parametrize("path", ["kernel", "torch"])
+def test_a_diverging_run_stops_early_and_saves_no_model(topic_lines, tmp_path, monkeypatch, device, path, scorer, rate):
+    if path == "torch":
+        monkeypatch.setattr(train, "_make_trainer", lambda *parts: gpu.TorchTrainer(*parts[:-1], device))
+    monkeypatch.setitem(settings.RECIPES, scorer, settings.RECIPES[scorer]._replace(rate=rate))
+    with pytest.raises(InputError, match=r"training diverged within the first \d% of the run, so no model was saved"):
+        wordemb.train_embeddings(topic_lines, tmp_path / "model", scorer=scorer, hidden=21, epochs=5, **OPTIONS)
+    assert not (tmp_path / "model").exists()
+
+
+@pytest.mark.parametrize("checkpoint_every", [0, 1000])
+def test_one_bad_number_replaces_neither_checkpoint_nor_model(
+    vectors, topic_lines, tmp_path, monkeypatch, checkpoint_every
+):
+    class Spoiling(CpuTrainer):
+        def train(self, jobs):
+            for done in super().train(jobs):
+                if done.stop == (5 if checkpoint_every == 0 else self.steps):
+                    self.weights()["middle"][-1, -1] = np.nan
+                yield done
+
+    monkeypatch.setattr(train, "CpuTrainer", Spoiling)
+    monkeypatch.setattr(train, "_WATCHED_ROWS", 1)
+    model = tmp_path / "model"
+    vectors.save(model)
+    with pytest.raises(InputError, match="training diverged"):
+        wordemb.train_embeddings(topic_lines, model, overwrite=True, checkpoint_every=checkpoint_every, **OPTIONS)
+    np.testing.assert_array_equal(wordemb.load_vectors(model).vectors, vectors.vectors)
+    if checkpoint_every == 0:
+        checkpoint = map_arrays(tmp_path / "model.partial" / "checkpoint.safetensors")
+        assert checkpoint["step"] == 4
+        assert np.isfinite(checkpoint["middle"]).all()
+
+
+def test_a_damaged_network_is_not_trained_further(vectors, topic_lines, tmp_path):
+    vectors.save(tmp_path / "first")
+    damaged = wordemb.load_vectors(tmp_path / "first")
+    damaged.network["positions"][0, 0] = np.inf
+    with pytest.raises(InputError, match="--init model is damaged"):
+        wordemb.train_embeddings(topic_lines, init=damaged, **OPTIONS)
 
 
 @pytest.fixture
