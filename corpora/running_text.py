@@ -17,6 +17,8 @@ from wordemb.corpora.treebank_tokens import EMOTICON, LEADING_ABBREVIATION, shap
 _LONGEST_STRING = 1 << 12
 # Text is taken this many characters at a time, however it arrives.
 _STEP = 1 << 19
+# So many quotes, brackets and further stops may follow a stop. Each stop looks ahead, which a long run would square.
+_MOST_CLOSERS = 20
 _FULL_STOPS = "。！？।॥؟۔։።"  # of scripts in which they mean nothing else
 _STOPS = f".!?…{_FULL_STOPS}"
 _CLOSERS = frozenset([*"\"'”’“»«)]）」』", "''"])
@@ -152,7 +154,8 @@ def _sentence_edges(words: list[str], ids: np.ndarray, attached: np.ndarray, lin
         stop, ended = words[numbers[place]], breaks[place] > 0
         while not ended and last + 1 < length:
             after = words[numbers[last + 1]]
-            if last + 1 == start + MAX_SENTENCE or not _closes(stop, touches[last] > 0, after):
+            at_limit = last + 1 == start + MAX_SENTENCE or last - place == _MOST_CLOSERS
+            if at_limit or not _closes(stop, touches[last] > 0, after):
                 before = words[numbers[place - 1]] if place > start else ""
                 numbering = place == start + 1 and _NUMBERING.fullmatch(before)
                 ended = not numbering and _ends_within_line(before, stop, last > place, touches[last] > 0, after)

@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from wordemb import InputError, Vectors
-from wordemb.corpora import columns, documents, files, writers
+from wordemb.corpora import columns, documents, files, running_text, writers
 from wordemb.corpora.batch import Spans, Tags
 from wordemb.corpora.columns import read_live
 from wordemb.corpora.documents import read_documents
@@ -230,6 +230,13 @@ def test_a_first_line_of_megabytes_is_not_studied_as_a_row(write):
     for read in (tag, lambda content: read_labelled(write(content), "pos")):
         with pytest.raises(InputError, match=":1: the line is too long for a row of columns"):
             read("a " * columns.SAMPLE_CHARACTERS + "\n")
+
+
+def test_a_run_of_stops_and_quotes_is_not_gone_through_from_each_stop(monkeypatch):
+    looks, closes = [], running_text._closes
+    monkeypatch.setattr(running_text, "_closes", lambda *gap: looks.append(gap) or closes(*gap))
+    assert len(running_text.split_documents(['."' * 900 + "a"]).starts) == 1801
+    assert len(looks) < 20 * 1801
 
 
 def test_an_article_that_is_never_closed_comes_in_pieces(write, monkeypatch):
