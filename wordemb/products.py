@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import config, types
-from numba.core import cgutils
+from numba import types
+from numba.core import cgutils, config
 from numba.core.codegen import get_host_cpu_features
 
 from wordemb.simd import LANES, intrinsic, lanes, lean_kernel, set_lanes, total, whole_lanes, widen, zero_lanes
 
 _LENGTH = 32_000
-_CPU = config.CPU_FEATURES or get_host_cpu_features()
+_CPU = getattr(config, "CPU_FEATURES", None) or get_host_cpu_features()
 # Other processors lack the instruction that makes this pay, and multiply through BLAS.
 _IN_INTEGERS = "+avx2" in _CPU
 # The rows that are multiplied at once: as many as have their sums in registers.

@@ -57,7 +57,7 @@ class _Unrefreshed:
 
 def lean_kernel(function: Callable[..., Any]) -> Any:
     """For kernels that allocate nothing. Counting references to a dozen arrays would cost more than their sums."""
-    dispatcher = njit(**_OPTIONS, _nrt=False)(function)
+    dispatcher: Any = njit(**_OPTIONS, _nrt=False)(function)
     dispatcher._cache = _LeanCache(function)
     return dispatcher
 

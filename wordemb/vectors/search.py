@@ -11,8 +11,9 @@ if TYPE_CHECKING:
 _TILE_SCORES = 1 << 18
 _QUERIES_PER_PASS = 1024
 _DEVICE_SCORES = 1 << 27
-# Loading the int8 kernel costs about as much as this many floats scanned, so it waits until they have been.
+# Loading the integer kernels costs about as much as this many floats scanned, so it waits until they have been.
 _FLOATS_BEFORE_SKETCH = 2_000_000_000
+_BATCHED_SPEEDUP = 12
 
 
 def lengths(vectors: np.ndarray) -> np.ndarray:
@@ -68,6 +69,7 @@ class Searcher:
 
         from wordemb.threads import map_ahead
 
+        self._floats_scanned += limit * queries.size // _BATCHED_SPEEDUP
         # BLAS lends its threads to whole passes, so that the filtering is spread over them too.
         with threadpool_limits(1, "blas") as limits:
             threads = max(1, min(limits.get_original_num_threads()["blas"] or 1, len(queries) // 64))
@@ -90,16 +92,26 @@ class Searcher:
 
     def _scan(self, queries: np.ndarray, count: int, limit: int) -> tuple[np.ndarray, np.ndarray]:
         """Score a tile of the table at a time, and keep only what beats a query's `count`-th best so far."""
-        tile = max(count, _TILE_SCORES // len(queries))
+        tile, estimator = max(count, _TILE_SCORES // len(queries)), None
+        if self._floats_scanned > _FLOATS_BEFORE_SKETCH and 100 * count < limit:
+            from wordemb.vectors.sketch import Estimator
+
+            estimator = Estimator(queries)
         found: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
         next_merge = 0
         for start in range(0, limit, tile):
             rows = slice(start, min(start + tile, limit))
-            scores = (self._vectors[rows] * self._scales[rows, None]) @ queries.T
-            if start == 0:
-                floor = np.partition(scores, -count, axis=0)[-count]
-            hits = np.flatnonzero(scores > floor if start else scores >= floor)
-            found.append((hits % len(queries), hits // len(queries) + start, scores.ravel()[hits]))
+            units = self._vectors[rows] * self._scales[rows, None]
+            if start == 0 or not estimator:
+                scores = units @ queries.T
+                if start == 0:
+                    floor = np.partition(scores, -count, axis=0)[-count]
+                hits = np.flatnonzero(scores > floor if start else scores >= floor)
+                near, asked, cosines = *np.divmod(hits, len(queries)), scores.ravel()[hits]
+            else:
+                near, asked = estimator.may_exceed(units, floor)
+                cosines = np.einsum("ij,ij->i", units[near], queries[asked])
+            found.append((asked, near + start, cosines))
             if rows.stop >= min(next_merge, limit):
                 asked, near, cosines = map(np.concatenate, zip(*found))
                 order = np.argsort(asked * 4.0 - cosines, kind="stable")

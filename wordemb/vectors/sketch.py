@@ -1,18 +1,32 @@
-"""An int8 copy of a table. Scanning it moves a quarter of the bytes, and rules out all but a few rows for certain."""
+"""Cosines estimated in integers, which is quicker and rules out all but a few rows for certain."""
 
 import numpy as np
 
+from wordemb import products
 from wordemb.quantize import quantize
-from wordemb.simd import as_rows, dot_bytes, kernel
+from wordemb.simd import as_rows, dot_bytes, kernel, whole_lanes, widen
 from wordemb.vectors.search import lengths, unit
 
-_LANES = 16
 _ROWS_AT_ONCE = 1 << 14
 
 
+class Estimator:
+    """For many queries at once."""
+
+    def __init__(self, queries: np.ndarray) -> None:
+        self._queries, self._error = products.Factor(queries.T), products.error(queries.shape[1])
+
+    def may_exceed(self, units: np.ndarray, floors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows and queries whose cosine could be above that query's floor."""
+        margins = self._queries.multiply(widen(units, 0), widen(self._error - floors[None], -1))
+        return np.divmod(np.flatnonzero(margins > 0), margins.shape[1])
+
+
 class Sketch:
+    """For one query: an int8 copy of the table, so that a scan moves a quarter of the bytes."""
+
     def __init__(self, vectors: np.ndarray) -> None:
-        self._codes = np.zeros((len(vectors), -(-vectors.shape[1] // _LANES) * _LANES), np.int8)
+        self._codes = np.zeros((len(vectors), whole_lanes(vectors.shape[1])), np.int8)
         self._scales = np.empty(len(vectors), np.float32)
         self._error = 0.0
         for start in range(0, len(vectors), _ROWS_AT_ONCE):
