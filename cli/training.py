@@ -62,10 +62,11 @@ def train(options: argparse.Namespace) -> None:
     if options.corpus == ["-"] and sys.stdin.isatty():
         raise wordemb.InputError("name a corpus, as in: wordemb train wikipedia:simple -o MODEL")
     from wordemb.corpora.sources import Names
+    from wordemb.ranks import launched_rank
 
     options.corpus = Names(options.corpus)
     vectors = wordemb.train_embeddings(**keywords(options))
-    if not options.quiet:
+    if not options.quiet and not launched_rank():
         print(f"saved {len(vectors):,} vectors; try: wordemb neighbors -m {options.output}", file=sys.stderr)
 
 

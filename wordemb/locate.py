@@ -11,7 +11,7 @@ from wordemb.errors import InputError
 
 BUILT_IN = "builtin:en"
 SENNA_FILES = ("hash/words.lst", "embeddings/embeddings.txt")
-_BUILT_IN_FOLDER = Path(__file__).parent / "english"
+_BUILT_IN_FOLDER = Path(__file__).resolve().parent / "english"
 _MODEL_ID = re.compile(r"(hf:)?((\w[\w.-]*)/\w[\w.-]*)(?:@(.+))?")
 _VECTOR_FILE = re.compile(r"\.(txt|vec|bin|gz|bz2|xz|zst)$")
 
