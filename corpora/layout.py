@@ -177,7 +177,7 @@ def _find_dialect(lines: Sequence[str]) -> Dialect:
     """Commas or semicolons separate if nearly every row has them, and spaces do not do so already."""
     rows = list(islice((line for line in lines if line.strip(" \t,;") and not line.startswith(("#", '"#'))), 200))
     for separator in sorted(",;", key="".join(rows).count, reverse=True):
-        if 2 * sum(separator in row and "\t" not in row for row in rows) > len(rows):
+        if 2 * sum(separator in row and "\t" not in row for row in rows) > len(rows) > 1:
             dialect = Dialect.of(separator, lines)
             table = [[cell.strip(" ") for cell in dialect.split(row)] for row in rows]
             unspaced = sum(len(cells) > 1 and " " not in "".join(cells) for cells in table)

@@ -93,6 +93,7 @@ def test_in_plain_columns_quotation_marks_are_tokens(tokens):
 
 
 def test_separators_within_spaced_columns_are_not_taken_for_csv():
+    assert tag("1,000\n\n", "X")[0] == [["1,000"]]
     assert tag("walked V;PST\ncats N;PL\nthem Case=Acc,Dat;PL\n", "X")[0] == [["walked", "cats", "them"]]
 
 
