@@ -90,8 +90,8 @@ def _read_binary(chunks: Iterable[bytes], dim: int, name: str, encoding: str) ->
         rest, vectors = data[at:], np.frombuffer(b"".join(rows), "<f4").reshape(-1, dim)
         if not (finite := np.isfinite(vectors).all(axis=1)).all():
             raise InputError(f"the vector of {words[finite.argmin()]!r:.60} is not finite", name)
-        # After a word that holds a space the rows slip, and the floats come out absurd.
-        if len(rest) > _MAX_WORD_BYTES + 4 * dim or (np.abs(vectors) > 1e15).any():
+        # After a word that holds a space the rows slip, and the floats or the words come out absurd.
+        if len(rest) > _MAX_WORD_BYTES + 4 * dim or (np.abs(vectors) > 1e15).any() or "\0" in "".join(words):
             raise InputError(f"damaged somewhere after word {done:,}", name)
         done += len(words)
         yield words, vectors

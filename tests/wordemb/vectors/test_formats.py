@@ -91,6 +91,7 @@ def test_text_as_people_save_it(write, text):
         ("999999999999 2\na 1 2\n", ":1: the header says 999,999,999,999 words"),
         ("1 99999999999\n", ":1: expected a word and 1 to"),
         (b"2 2\na " + np.float32([1, 2]).tobytes() + b"b \0\0", "truncated"),
+        (b"2 1\na b \0\0\0?\nc \0\0\0?", "damaged somewhere"),
         (b"1 2\na " + np.float32([1, np.inf]).tobytes(), "not finite"),
     ],
 )
