@@ -140,6 +140,7 @@ def documents() -> str:
     for name, (encoder, *seconds) in [
         ("wordemb `--samples 0`: dense, in torch", dense),
         ("**wordemb**", sampled),
+        *((f"wordemb `--seed {seed}`", _train(f"seed-{seed}", seed=seed)) for seed in (1, 2)),
         ("wordemb `--layers 2`", _train("stacked", layers=2)),
     ]:
         rows.append(row(name, encoder.encode(_reviews().texts, threads=1), *seconds))

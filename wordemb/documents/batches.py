@@ -41,7 +41,7 @@ class Corrupter:
     def draw(self, start: float) -> tuple[np.ndarray, np.ndarray]:
         """Systematic sampling: with the chances laid end to end, the features under `start`, `start` + 1, ..."""
         sample = np.searchsorted(self._edges, np.arange(start, self._edges[-1]), "right")
-        sample = np.unique(sample[sample < len(self._edges)])  # against rounding
+        sample = sample[np.diff(sample, append=len(self._edges)) > 0]  # rounding may repeat one, or pass the end
         return sample, (1 / self._chances[sample]).astype(np.float32)
 
 

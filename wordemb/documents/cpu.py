@@ -3,23 +3,24 @@
 from collections.abc import Mapping
 
 import numpy as np
-import torch
 
 from wordemb.documents.batches import Batch
-from wordemb.documents.kernels import add_rows, reconstruct_ones, update_rows
+from wordemb.documents.kernels import LARGEST_LOGIT, Table, add_rows, reconstruct_ones, update_rows
 from wordemb.documents.network import VARIANCE_FLOOR
+from wordemb.documents.product import product
 from wordemb.documents.weights import Weights
 from wordemb.simd import aligned_zeros
 
 
 def update_first_layer(weights: Weights, batch: Batch, rates: Mapping[str, float]) -> float:
     """Returns the loss. Threads may do this at once, without locks."""
+    encoder, decoder, bias = (_table(weights, name, rates) for name in ("encoder", "decoder", "decoder_bias"))
     batch = _by_feature(batch)
     kept = np.flatnonzero(batch.inputs != 0)  # many times faster on booleans
     corrupted = batch.features[kept], batch.documents[kept], batch.inputs[kept]
 
-    codes = aligned_zeros(len(batch.exposures), weights["encoder"].shape[1])
-    add_rows(weights["encoder"], *corrupted, codes)
+    codes = aligned_zeros(len(batch.exposures), encoder.rows.shape[1])
+    add_rows(encoder.rows, *corrupted, codes)
     codes -= codes.mean(0)
     scales = 1 / np.sqrt(np.square(codes).mean(0) + VARIANCE_FLOOR)
     codes *= scales
@@ -28,12 +29,16 @@ def update_first_layer(weights: Weights, batch: Batch, rates: Mapping[str, float
     starts, ends = (np.searchsorted(batch.features, batch.sample, side) for side in ("left", "right"))
     slots = np.repeat(np.arange(len(batch.sample)), ends - starts)
     drawn = np.arange(len(slots)) + (ends - np.cumsum(ends - starts))[slots]
-    loss, gradients = _decode_sample(weights, batch, codes, (slots, batch.documents[drawn]), rates)
-    loss += _decode_ones(weights, batch, np.delete(np.arange(len(batch.features)), drawn), codes, gradients, rates)
+    loss, gradients = _decode_sample(decoder, bias, batch, codes, slots * len(codes) + batch.documents[drawn])
+
+    features, documents = np.delete(batch.features, drawn), np.delete(batch.documents, drawn)
+    logits = batch.exposures[documents]
+    reconstruct_ones(decoder, bias, features, documents, logits, codes, gradients)
+    loss += float(_softplus_and_sigmoid(-logits)[0].sum())
 
     gradients -= gradients.mean(0) + codes * (gradients * codes).mean(0)
     gradients *= scales
-    update_rows(*_table(weights, "encoder", rates), *corrupted, gradients)
+    update_rows(encoder, *corrupted, gradients)
     return loss
 
 
@@ -44,43 +49,36 @@ def _by_feature(batch: Batch) -> Batch:
 
 
 def _decode_sample(
-    weights: Weights, batch: Batch, codes: np.ndarray, ones: tuple[np.ndarray, np.ndarray], rates: Mapping[str, float]
+    decoder: Table, bias: Table, batch: Batch, codes: np.ndarray, ones: np.ndarray
 ) -> tuple[float, np.ndarray]:
-    """The loss and the codes' gradients. `ones` are the places in the (sample, documents) matrix with a target of 1."""
-    # The products are torch's, since on some processors numpy's are four times slower.
-    rows, hidden = torch.from_numpy(weights["decoder"][batch.sample]), torch.from_numpy(codes)
-    offsets = torch.from_numpy(weights["decoder_bias"][batch.sample] + batch.exposures)
-    logits = offsets.addmm_(rows, hidden.T)
+    """The loss and the codes' gradients. `ones` are the places in the flat (sample, documents) with a target of 1."""
+    rows = decoder.rows.take(batch.sample, 0)
+    logits = product(rows, codes.T)
+    logits += bias.rows[batch.sample]
+    logits += batch.exposures
     # A one is a zero with the logit's sign turned, and with weight 1.
-    logits.numpy()[ones] *= -1
-    factors = np.repeat(batch.importance[:, None], len(codes), axis=1)
+    logits.ravel()[ones] *= -1
+    factors = np.repeat(batch.importance, len(codes))
     factors[ones] = 1
-    loss = torch.nn.functional.softplus(logits).view(-1) @ torch.from_numpy(factors).view(-1)
+    losses, errors = _softplus_and_sigmoid(logits)
+    loss = float(np.einsum("i,i", losses.ravel(), factors))
     factors[ones] = -1
-    errors = logits.sigmoid_().mul_(torch.from_numpy(factors))
+    errors *= factors.reshape(errors.shape)
 
     entries = batch.sample, np.arange(len(batch.sample)), np.ones(len(batch.sample), np.float32)
-    update_rows(*_table(weights, "decoder", rates), *entries, (errors @ hidden).numpy())
-    update_rows(*_table(weights, "decoder_bias", rates), *entries, errors.sum(1, keepdim=True).numpy())
-    return loss.item(), (errors.T @ rows).numpy()
+    update_rows(decoder, *entries, product(errors, codes))
+    update_rows(bias, *entries, np.einsum("sd->s", errors)[:, None])
+    return loss, product(errors.T, rows)
 
 
-def _decode_ones(
-    weights: Weights,
-    batch: Batch,
-    entries: np.ndarray,
-    codes: np.ndarray,
-    gradients: np.ndarray,
-    rates: Mapping[str, float],
-) -> float:
-    """The loss of the entries outside the sample. Their part is added to `gradients`."""
-    features, documents = batch.features[entries], batch.documents[entries]
-    logits = weights["decoder_bias"][features, 0] + batch.exposures[documents]
-    errors = reconstruct_ones(*_table(weights, "decoder", rates), features, documents, logits, codes, gradients)
-    ones = np.ones((len(codes), 1), np.float32)
-    update_rows(*_table(weights, "decoder_bias", rates), features, documents, errors, ones)
-    return torch.nn.functional.softplus(torch.from_numpy(-logits)).sum().item()
+def _softplus_and_sigmoid(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Overwrites `logits`."""
+    odds = np.exp(np.minimum(logits, LARGEST_LOGIT, out=logits), out=logits)
+    total = 1 + odds
+    odds /= total
+    return np.log(total, out=total), odds
 
 
-def _table(weights: Weights, name: str, rates: Mapping[str, float]) -> tuple[np.ndarray, np.ndarray, np.float32]:
-    return weights[name], weights[f"{name}_squares"], np.float32(rates[name])
+def _table(weights: Weights, name: str, rates: Mapping[str, float]) -> Table:
+    rows = weights[name]
+    return Table(rows, weights[f"{name}_squares"], np.float32(rates[name]), aligned_zeros(1, rows.shape[1])[0])

@@ -26,7 +26,7 @@ class Bags(NamedTuple):
 
     @property
     def lengths(self) -> np.ndarray:
-        return np.bincount(self.documents, minlength=self.size)
+        return np.diff(np.searchsorted(self.documents, np.arange(self.size + 1)))
 
     @classmethod
     def join(cls, parts: Sequence["Bags"]) -> "Bags":
@@ -37,7 +37,9 @@ class Bags(NamedTuple):
     def inputs(self, idf: np.ndarray) -> np.ndarray:
         """Each entry's value: its feature's inverse document frequency, with every bag at length 1."""
         values = idf[self.features]
-        return values / np.sqrt(np.bincount(self.documents, values * values)).astype(np.float32)[self.documents]
+        lengths = self.lengths
+        lengths = lengths[lengths > 0]
+        return values / np.repeat(np.sqrt(np.add.reduceat(values * values, np.cumsum(lengths) - lengths)), lengths)
 
     def take(self, numbers: np.ndarray) -> "Bags":
         starts, ends = (np.searchsorted(self.documents, numbers, side) for side in ("left", "right"))

@@ -4,13 +4,24 @@ Entries come sorted by feature, so each row of a table is fetched once, and upda
 batch's own matrices are small enough to stay there. Widths are not compiled in, so one compilation serves every model.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from wordemb.simd import kernel, lean_kernel, prefetch
+from wordemb.simd import lean_kernel, prefetch
 
-_ENTRIES_AHEAD = 4
+_ENTRIES_AHEAD = 8
 _FLOATS_PER_LINE = 16
-_CERTAIN_LOGIT = np.float32(30)  # fast maths does not allow exp to overflow
+LARGEST_LOGIT = np.float32(80)  # exp must not overflow
+
+
+class Table(NamedTuple):
+    """Weights under Adagrad. `gradient` is a row of zeros to work in."""
+
+    rows: np.ndarray
+    squares: np.ndarray
+    rate: np.float32
+    gradient: np.ndarray
 
 
 @lean_kernel
@@ -42,10 +53,11 @@ def _dot(left: np.ndarray, right: np.ndarray) -> np.float32:
 
 
 @lean_kernel
-def _adagrad(table: np.ndarray, squares: np.ndarray, feature: int, gradient: np.ndarray, rate: np.float32) -> None:
+def _adagrad(table: Table, feature: int) -> None:
     """squares += mean(g^2); row -= rate * g / sqrt(squares). Leaves the gradient at zero for the next row."""
+    rows, squares, rate, gradient = table
     squares[feature] += _dot(gradient, gradient) / np.float32(len(gradient))
-    row, step = table[feature], rate / np.sqrt(squares[feature])
+    row, step = rows[feature], rate / np.sqrt(squares[feature])
     for column in range(len(row)):
         row[column] -= step * gradient[column]
         gradient[column] = 0
@@ -61,48 +73,41 @@ def add_rows(
         _add(out[documents[entry]], values[entry], table[features[entry]])
 
 
-@kernel
+@lean_kernel
 def update_rows(
-    table: np.ndarray,
-    squares: np.ndarray,
-    rate: np.float32,
-    features: np.ndarray,
-    documents: np.ndarray,
-    values: np.ndarray,
-    gradients: np.ndarray,
+    table: Table, features: np.ndarray, documents: np.ndarray, values: np.ndarray, gradients: np.ndarray
 ) -> None:
     """A step for each feature's row, whose gradient is the sum of value * gradients[document] over its entries."""
-    gradient = np.zeros(table.shape[1], np.float32)
     for entry in range(len(features)):
-        _prefetch_row(table, features, entry)
-        _add(gradient, values[entry], gradients[documents[entry]])
+        _prefetch_row(table.rows, features, entry)
+        _add(table.gradient, values[entry], gradients[documents[entry]])
         if _is_last(features, entry):
-            _adagrad(table, squares, features[entry], gradient, rate)
+            _adagrad(table, features[entry])
 
 
-@kernel
+@lean_kernel
 def reconstruct_ones(
-    decoder: np.ndarray,
-    squares: np.ndarray,
-    rate: np.float32,
+    decoder: Table,
+    bias: Table,
     features: np.ndarray,
     documents: np.ndarray,
     logits: np.ndarray,
     codes: np.ndarray,
     code_gradients: np.ndarray,
-) -> np.ndarray:
-    """Decode entries whose target is 1, add to the codes' gradients, and update the decoder's rows.
+) -> None:
+    """Decode entries whose target is 1, add to the codes' gradients, and update the features' rows and biases.
 
-    Adds decoder[feature] . code to each entry's logit, and returns the errors, sigmoid(logit) - 1.
+    Adds decoder[feature] . code + bias[feature] to each entry's logit, whose error is then sigmoid(logit) - 1.
     """
-    gradient, errors = np.zeros(decoder.shape[1], np.float32), np.empty(len(features), np.float32)
     for entry in range(len(features)):
-        _prefetch_row(decoder, features, entry)
-        row, code = decoder[features[entry]], codes[documents[entry]]
-        logits[entry] += _dot(row, code)
-        errors[entry] = error = np.float32(-1) / (np.float32(1) + np.exp(min(logits[entry], _CERTAIN_LOGIT)))
-        _add(code_gradients[documents[entry]], error, row)
-        _add(gradient, error, code)
+        _prefetch_row(decoder.rows, features, entry)
+        feature, document = features[entry], documents[entry]
+        row, code = decoder.rows[feature], codes[document]
+        logits[entry] += _dot(row, code) + bias.rows[feature, 0]
+        error = np.float32(-1) / (np.float32(1) + np.exp(min(logits[entry], LARGEST_LOGIT)))
+        _add(code_gradients[document], error, row)
+        _add(decoder.gradient, error, code)
+        bias.gradient[0] += error
         if _is_last(features, entry):
-            _adagrad(decoder, squares, features[entry], gradient, rate)
-    return errors
+            _adagrad(decoder, feature)
+            _adagrad(bias, feature)

@@ -26,7 +26,7 @@ class Settings:
     max_words: int | None = None
     epochs: int | None = None
     noise: float = 0.6
-    samples: int = 512
+    samples: int = 1024
     seed: int = 0
 
     def __post_init__(self) -> None:
