@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from wordemb.errors import InputError, check_choice
@@ -29,6 +30,17 @@ def choose_device(device: str) -> str:
 def choose_query_device(device: str) -> str:
     """For tagging and searching, `auto` is the CPU: most jobs are done before torch and a GPU would have started."""
     return choose_device("cpu" if device == "auto" else device)
+
+
+@cache
+def has_bfloat16(device: str) -> bool:
+    """In hardware: emulated, it is far slower than float32."""
+    import torch
+    from llvmlite.binding import get_host_cpu_features
+
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device == "cpu" and get_host_cpu_features().get("avx512bf16", False)
 
 
 @contextmanager

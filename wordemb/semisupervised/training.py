@@ -15,7 +15,7 @@ from scipy import sparse
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from wordemb.devices import choose_device, explain_gpu_memory
+from wordemb.devices import choose_device, explain_gpu_memory, has_bfloat16
 from wordemb.errors import InputError, check_range
 from wordemb.progress import Reporter
 from wordemb.semisupervised.loss import widened
@@ -147,14 +147,7 @@ class _Neighbors:
 
 
 def _precision(device: str, mixed: bool) -> AbstractContextManager:
-    """Emulated bfloat16 is far slower than float32."""
-    if not mixed:
-        return nullcontext()
-    if device == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    return torch.autocast(device, torch.bfloat16) if native else nullcontext()
+    return torch.autocast(device, torch.bfloat16) if mixed and has_bfloat16(device) else nullcontext()
 
 
 def _like(network: nn.Module, batch: Tensor) -> Tensor:

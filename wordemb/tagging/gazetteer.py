@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import PurePath
 
 import numpy as np
@@ -29,11 +29,11 @@ class Gazetteer:
         if len(lists) > MAX_LISTS:
             raise InputError(f"the gazetteers have {len(lists):,} types of name, more than the limit of {MAX_LISTS}")
         self.lists, self.width = lists, _PLACES * len(lists)
-        self._owners = defaultdict(list)
-        for number, entries in enumerate(lists.values()):
-            for entry in entries:
-                self._owners[entry].append(number)
-        self._entries = sorted(self._owners)
+        entries = np.array([*chain(*lists.values())], object)
+        owners = np.repeat(np.arange(len(lists)), [len(some) for some in lists.values()])
+        order = entries.argsort(kind="stable")
+        # In order, so that one search tells both whether a text is an entry and whether one starts with it.
+        self._entries, self._owners = entries[order].tolist(), owners[order].tolist()
 
     @classmethod
     def read(cls, files: Sequence[Location], encoding: str, earlier: "Gazetteer | None" = None) -> "Gazetteer":
@@ -64,7 +64,8 @@ class Gazetteer:
             nearest = bisect_left(self._entries, text)
             if not tokens[last] or nearest == len(self._entries) or not self._entries[nearest].startswith(text):
                 return
-            for number in self._owners.get(text, ()):
+            while nearest < len(self._entries) and self._entries[nearest] == text:
+                number, nearest = self._owners[nearest], nearest + 1
                 if last == start:
                     marks[start, number, 3] = 1
                 else:

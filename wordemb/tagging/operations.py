@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from llvmlite.binding import get_host_cpu_features
 from torch import Tensor
 from torch.nn.functional import dropout, embedding_bag, pad
 
+from wordemb.devices import has_bfloat16
 from wordemb.simd import LANES
 from wordemb.tagging import layers
 from wordemb.tagging.sequences import Sequences
@@ -34,22 +34,14 @@ def long_mask(rate: float) -> Tensor:
     return (torch.rand(_MASK_VALUES, generator=torch.Generator().manual_seed(0)) >= rate) / (1 - rate)
 
 
-@cache
-def has_bfloat16(device: torch.device) -> bool:
-    """In hardware: emulated, it is far slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and get_host_cpu_features().get("avx512bf16", False)
-
-
 def mixed_precision(like: Tensor) -> AbstractContextManager[Any]:
     """Products in bfloat16, where a GPU has it. Sums along a sequence, the outputs and the CRF stay in float32."""
-    return torch.autocast("cuda", torch.bfloat16) if like.is_cuda and has_bfloat16(like.device) else nullcontext()
+    return torch.autocast("cuda", torch.bfloat16) if like.is_cuda and has_bfloat16("cuda") else nullcontext()
 
 
 def add_product(base: Tensor, values: Tensor, weight: Tensor, training: bool) -> Tensor:
     """base + values @ weight.T. A CPU that has bfloat16 trains in it."""
-    if training and values.is_cpu and has_bfloat16(values.device):
+    if training and values.is_cpu and has_bfloat16("cpu"):
         return _CpuProduct.apply(values, weight).add_(base)
     return torch.addmm(base, values, weight.T)
 

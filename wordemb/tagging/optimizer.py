@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import torch
 from torch import Tensor, nn
 
-from wordemb.tagging.operations import has_bfloat16
+from wordemb.devices import has_bfloat16
 from wordemb.tagging.settings import Recipe
 
 _MOMENTUM = 0.9
@@ -68,7 +68,8 @@ def _orthogonalize(matrix: Tensor) -> Tensor:
     """Newton-Schulz steps towards singular values of 1. torch's own Muon uses bfloat16 even where it is emulated."""
     if matrix.shape[0] > matrix.shape[1]:
         return _orthogonalize(matrix.T).T
-    matrix = (matrix / (matrix.norm() + 1e-12)).to(torch.bfloat16 if has_bfloat16(matrix.device) else matrix.dtype)
+    precision = torch.bfloat16 if has_bfloat16(matrix.device.type) else matrix.dtype
+    matrix = (matrix / (matrix.norm() + 1e-12)).to(precision)
     for _ in range(4):
         gram = matrix @ matrix.T
         matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)
