@@ -33,7 +33,8 @@ def _cell(run: Callable[[int], float], numbers: Iterable[int], spread: bool = Tr
     seconds = (time.process_time() - start) / len(scores)
     print(time.strftime("%X"), np.round(scores, 2), f"{seconds:.1f} s", file=sys.stderr, flush=True)
     reach = f" ± {np.ptp(scores) / 2:.2f}" if spread and len(scores) > 1 else ""
-    return f"{mean(scores):.2f}{reach} ({seconds:.{int(seconds < 10)}f} s)"
+    taken = f"{seconds:.{int(seconds < 10)}f}" if seconds >= 0.05 else "< 0.1"
+    return f"{mean(scores):.2f}{reach} ({taken} s)"
 
 
 @cache
@@ -78,19 +79,28 @@ def classifier() -> str:
     return table(["Error, %", "Plain", "EmbeddingClassifier", "LabelSpreading", _PUBLISHED], rows)
 
 
-def digits() -> str:
-    images, truth = mnist.read_digits(data("ssl/mnist.npz"), "train")
-    test = mnist.read_digits(data("ssl/mnist.npz"), "test")
-    start = time.process_time()
-    graph = mnist.pixel_neighbors(images)
-    note = f"\nThe graph is built once, in {time.process_time() - start:.0f} s more.\n"
+@cache
+def _digits(split: str) -> tuple[torch.Tensor, np.ndarray]:
+    return mnist.read_digits(data("ssl/mnist.npz"), split)
 
-    def error(train: Callable, count: int, pairs: np.ndarray | None, changes: dict, draw: int) -> float:
+
+def _digit_cell(train: Callable, count: int, pairs: np.ndarray | None, **changes: object) -> str:
+    (images, truth), test = _digits("train"), _digits("test")
+
+    def error(draw: int) -> float:
         labels = mnist.keep_labels(truth, count, draw)
         return mnist.error(train(images, labels, pairs, seed=draw, device="cpu", quiet=True, **changes), *test)
 
+    return _cell(error, DRAWS)
+
+
+def digits() -> str:
+    images, _ = _digits("train")
+    start = time.process_time()
+    graph = mnist.pixel_neighbors(images)
+    note = f"\nThe graph is built once, in {time.process_time() - start:.0f} s more.\n"
     rows = [
-        [title, *(_cell(partial(error, train, count, pairs, changes), DRAWS) for pairs in (None, graph)), published]
+        [title, *(_digit_cell(train, count, pairs, **changes) for pairs in (None, graph)), published]
         for title, train, count, changes, published in [
             ("CNN, 100 labels", mnist.train_cnn, 100, {}, "22.98 / 7.75"),
             ("CNN, 600 labels", mnist.train_cnn, 600, {}, "7.68 / 3.42"),
@@ -100,6 +110,15 @@ def digits() -> str:
         ]
     ]
     return table(["Test error, %", "Plain", "With neighbours", _PUBLISHED], rows) + note
+
+
+def digit_losses() -> str:
+    graph = mnist.pixel_neighbors(_digits("train")[0])
+    rows = [
+        [title, _digit_cell(train, 100, graph, guess_weight=0), _digit_cell(train, 100, graph, weight=0)]
+        for title, train in [("CNN", mnist.train_cnn), ("15 layers of 50 units", mnist.train_deep)]
+    ]
+    return table(["Test error, %, 100 labels", "Embedding loss alone", "Guessed labels alone"], rows)
 
 
 def video() -> str:
