@@ -3,9 +3,9 @@
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, Generic, Self, TypeVar
 
 from wordemb.errors import check_range
@@ -85,6 +85,18 @@ def start_blas_with_one_thread() -> None:
     """For a command that has not imported numpy yet. BLAS then starts no threads, and needs no limiting later."""
     if "numpy" not in sys.modules:
         os.environ.update(_ONE_BLAS_THREAD)
+
+
+@contextmanager
+def torch_threads(threads: int) -> Iterator[None]:
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:

@@ -7,7 +7,6 @@ import numpy as np
 from wordemb.documents.batches import Batch
 from wordemb.documents.kernels import LARGEST_LOGIT, Table, add_rows, reconstruct_ones, update_rows
 from wordemb.documents.network import VARIANCE_FLOOR
-from wordemb.documents.product import product
 from wordemb.documents.weights import Weights
 from wordemb.simd import aligned_zeros
 
@@ -53,7 +52,7 @@ def _decode_sample(
 ) -> tuple[float, np.ndarray]:
     """The loss and the codes' gradients. `ones` are the places in the flat (sample, documents) with a target of 1."""
     rows = decoder.rows.take(batch.sample, 0)
-    logits = product(rows, codes.T)
+    logits = rows @ codes.T
     logits += bias.rows[batch.sample]
     logits += batch.exposures
     # A one is a zero with the logit's sign turned, and with weight 1.
@@ -66,9 +65,9 @@ def _decode_sample(
     errors *= factors.reshape(errors.shape)
 
     entries = batch.sample, np.arange(len(batch.sample)), np.ones(len(batch.sample), np.float32)
-    update_rows(decoder, *entries, product(errors, codes))
+    update_rows(decoder, *entries, errors @ codes)
     update_rows(bias, *entries, np.einsum("sd->s", errors)[:, None])
-    return loss, product(errors.T, rows)
+    return loss, errors.T @ rows
 
 
 def _softplus_and_sigmoid(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

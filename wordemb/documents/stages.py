@@ -3,8 +3,6 @@
 What a step does depends on the seed and its number alone, so a checkpoint is the weights and a count.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -132,13 +130,3 @@ class FineTuning(Stage):
     def _update(self, bags: Bags, numbers: np.ndarray, rates: dict[str, float], random: np.random.Generator) -> float:
         batch = self._corrupter.batch(bags, self._settings.noise, random)
         return self._network.descend(self._network.label_loss(batch, self._layers, self._labels[numbers]), rates)
-
-
-@contextmanager
-def torch_threads(threads: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)

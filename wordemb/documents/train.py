@@ -21,14 +21,14 @@ from wordemb.documents.labelled import Labelled, read_labelled_documents
 from wordemb.documents.network import Network
 from wordemb.documents.reading import batches_of
 from wordemb.documents.settings import Settings, default_epochs, default_min_count
-from wordemb.documents.stages import FineTuning, FirstLayer, Stage, Training, UpperLayer, torch_threads
+from wordemb.documents.stages import FineTuning, FirstLayer, Stage, Training, UpperLayer
 from wordemb.documents.weights import encoding_weights, initial_weights
 from wordemb.errors import InputError
 from wordemb.interrupts import deferred_interrupts
 from wordemb.model_folder import open_workshop
 from wordemb.progress import Progress, Reporter
 from wordemb.runs import CHECKPOINT_SECONDS, HOW_TO_RESUME, Run
-from wordemb.threads import count_threads, map_ahead
+from wordemb.threads import count_threads, map_ahead, one_blas_thread, torch_threads
 
 
 def train_documents(
@@ -163,7 +163,7 @@ def _run_stages(
             if 0 <= (step := done - start) < stage.steps and not signals:
                 network.start_training(stage.rates, afresh=step == 0)
                 progress = reporter.progress(stage.title, stage.words, stage.words_before(step))
-                with progress, torch_threads(threads // stage.workers):
+                with progress, torch_threads(threads // stage.workers), one_blas_thread():
                     while step < stage.steps and not signals:
                         step = _run_steps(stage, step, run, progress, signals, deadline)
                         done = start + step

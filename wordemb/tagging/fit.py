@@ -29,7 +29,7 @@ from wordemb.tagging.plan import Plan
 from wordemb.tagging.schedule import Course, Step, make_courses, rate_share, steps
 from wordemb.tagging.scoring import score
 from wordemb.tagging.settings import RANKING
-from wordemb.threads import one_blas_thread
+from wordemb.threads import one_blas_thread, torch_threads
 
 # The shares of the run after which dev is scored, to the nearest epoch.
 _DEV_CHECKS = (0.44, 0.75, 0.94, 1)
@@ -183,13 +183,10 @@ def _seed(seed: int, device: str) -> None:
 @contextmanager
 def _torch_state(seed: int, threads: int, device: str) -> Iterator[None]:
     """Leave the caller's random state and thread count as they were."""
-    before = torch.get_num_threads()
-    with torch.random.fork_rng(devices=[] if device == "cpu" else None):
+    threads = min(threads, 8) if device == "cpu" else 1  # the products are small: more would only wait for each other
+    with torch.random.fork_rng(devices=[] if device == "cpu" else None), torch_threads(threads):
         _seed(seed, device)
-        # The products are small: more threads than this only wait for each other.
-        torch.set_num_threads(min(threads, 8) if device == "cpu" else 1)
         try:
             yield
         finally:
-            torch.set_num_threads(before)
             long_mask.cache_clear()

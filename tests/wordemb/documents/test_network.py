@@ -10,7 +10,6 @@ from wordemb.documents.batches import Corrupter, sampling_chances, split
 from wordemb.documents.cpu import update_first_layer
 from wordemb.documents.features import Bags
 from wordemb.documents.network import Network
-from wordemb.documents.product import product
 from wordemb.documents.settings import BATCH_DOCUMENTS, Settings
 from wordemb.documents.weights import initial_weights
 
@@ -97,14 +96,6 @@ def test_the_kernels_take_the_steps_that_autograd_takes(dim, samples, device):
     for name, array in network.weights().items():
         np.testing.assert_allclose(weights[name], array, rtol=1e-3, atol=1e-5, err_msg=name)
     assert all(np.abs(weights[name] - before[name]).max() > 0.01 for name in RATES)
-
-
-@pytest.mark.parametrize(("rows", "inner", "columns"), [(1, 1, 1), (6, 7, 16), (13, 40, 35), (5, 0, 3), (0, 4, 32)])
-def test_the_product_is_numpy_s(rows, inner, columns):
-    random = np.random.default_rng(0)
-    left, right = random.random((rows, inner), np.float32), random.random((inner, columns), np.float32)
-    for order in (np.ascontiguousarray, np.asfortranarray):
-        np.testing.assert_allclose(product(order(left), order(right)), left @ right, rtol=1e-5)
 
 
 def test_nothing_of_the_size_of_the_vocabulary_is_made_or_changed():
