@@ -12,6 +12,9 @@ DEFAULT = {
     "dump": "queries",
     "tagging": "tagging",
     "running_text": "running_text",
+    "english": "english",
+    "document_commands": "documents",
+    "classifier": "semisupervised",
 }
 LONG = {
     "fasttext": "embeddings",
@@ -27,6 +30,15 @@ LONG = {
     "sharing": "accuracy",
     "tagging_deep": "tagging",
     "tagging_limits": "tagging",
+    "english_speed": "english",
+    "documents": "documents",
+    "digits": "semisupervised",
+    "digit_losses": "semisupervised",
+    "video": "semisupervised",
+    "tenfold": "tenfold",
+    "two_ranks": "distributed",
+    "many_ranks": "distributed",
+    "large_updates": "distributed",
     "gpu": "gpu",
 }
 

@@ -1,7 +1,8 @@
-"""spaCy's CNN entity recogniser: `train TRAIN.json DEV.json MODEL`, or `tag MODEL COLUMNS`."""
+"""spaCy's CNN entity recogniser: `train TRAIN.json DEV.json MODEL`, `tag MODEL COLUMNS` or `text MODEL FILE`."""
 
 import json
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 import spacy
@@ -26,9 +27,18 @@ def train(train_file: str, dev_file: str, model: str) -> None:
 def tag(model: str, columns: str) -> None:
     nlp = spacy.load(Path(model, "model-best"))
     sentences = filter(None, Path(columns).read_text("utf-8").split("\n\n"))
-    for doc in nlp.pipe((Doc(nlp.vocab, sentence.split("\n")) for sentence in sentences), batch_size=256):
+    _write(nlp.pipe((Doc(nlp.vocab, sentence.split("\n")) for sentence in sentences), batch_size=256))
+
+
+def text(model: str, file: str) -> None:
+    paragraphs = filter(None, Path(file).read_text("utf-8").split("\n"))
+    _write(spacy.load(Path(model, "model-best")).pipe(paragraphs, batch_size=64))
+
+
+def _write(docs: Iterable[Doc]) -> None:
+    for doc in docs:
         sys.stdout.write("".join(f"{t.text}\t{t.ent_iob_}{t.ent_type_ and '-' + t.ent_type_}\n" for t in doc) + "\n")
 
 
 if __name__ == "__main__":
-    {"train": train, "tag": tag}[sys.argv[1]](*sys.argv[2:])
+    {"train": train, "tag": tag, "text": text}[sys.argv[1]](*sys.argv[2:])

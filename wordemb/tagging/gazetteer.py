@@ -23,7 +23,7 @@ _PLACES = 4  # a token is the first, an inner or the last one of an entry, or al
 
 
 class Gazetteer:
-    """`lists` holds each list's entries as `_key` spells them."""
+    """`lists` holds each list's entries as `entry_key` spells them."""
 
     def __init__(self, lists: Mapping[str, Sequence[str]]) -> None:
         if len(lists) > MAX_LISTS:
@@ -39,18 +39,18 @@ class Gazetteer:
     def read(cls, files: Sequence[Location], encoding: str, earlier: "Gazetteer | None" = None) -> "Gazetteer":
         lists = defaultdict(set, {name: set(entries) for name, entries in earlier.lists.items()} if earlier else {})
         names = [_FILE_TYPE.sub("", PurePath(file).name) for file in files]
-        spellings = {_key(name): name for name in lists}  # `per` is the type `PER`
+        spellings = {entry_key(name): name for name in lists}  # `per` is the type `PER`
         for file, name in zip(files, names):
             own_name = name if names.count(name) == 1 else f"{PurePath(file).parent.name}/{name}"
             for kind, entry in _read_entries(file, encoding):
-                lists[spellings.setdefault(_key(kind), kind) if kind else own_name].add(_key(entry))
+                lists[spellings.setdefault(entry_key(kind), kind) if kind else own_name].add(entry_key(entry))
         return cls({name: sorted(entries - {""}) for name, entries in lists.items()})
 
     def mark(self, words: Sequence[str], ids: np.ndarray, edges: np.ndarray) -> np.ndarray:
         """(tokens, width): 1 where a token has that place in an entry of that list."""
         marks = np.zeros((len(ids), len(self.lists), _PLACES), np.float32)
         if self.lists:
-            keys = {number: _key(words[number]) for number in np.unique(ids).tolist()}
+            keys = {number: entry_key(words[number]) for number in np.unique(ids).tolist()}
             tokens = [keys[number] for number in ids.tolist()]
             for first, end in pairwise(edges.tolist()):
                 for start in range(first, end):
@@ -72,7 +72,7 @@ class Gazetteer:
                     marks[start, number, 0] = marks[start + 1 : last, number, 1] = marks[last, number, 2] = 1
 
 
-def _key(text: str) -> str:
+def entry_key(text: str) -> str:
     """Without spaces, so that an entry is found however the sentence was cut into tokens."""
     return "".join(normalize(text).split())
 

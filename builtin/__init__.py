@@ -1,0 +1,1 @@
+"""Builds the English model that the package ships."""
