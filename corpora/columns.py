@@ -136,6 +136,8 @@ def read_live(text: TextStream, word_column: int | None = None, *, documents: bo
         respell = partial(_without_quotes, layout.dialect)
         blocks = (block._replace(text=respell(block.text)) for block in blocks)
         layout = Layout(respell(sample), text.name, word_column, Dialect())
+        if not layout.conllu:
+            raise InputError("in CoNLL-U no cell may be empty; write _ there", text.name)
     return read_passages(blocks, layout, text.name, documents=documents)
 
 

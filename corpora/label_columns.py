@@ -28,7 +28,7 @@ def given_column(column: int | str, names: Sequence[str], width: int, word: int,
     elif str(column).isdecimal() and 1 <= int(column) <= width:
         index = int(column) - 1
     else:
-        choices = f" or one of {', '.join(names)}" if names else ""
+        choices = f" or one of {', '.join(names):.200}" if names else ""
         raise InputError(f"--column must be 1 to {width}{choices}, not {column}", name)
     if index == word:
         raise InputError(f"--column {column} holds the words; columns count from 1", name)

@@ -62,7 +62,7 @@ class RecordSet:
             record = _without_ranges(record)
             tokens = as_list(record[field]) if is_list(record.get(field)) else None
             if tokens is None or not all(isinstance(token, str) for token in tokens):
-                self._complain(f"expected {field!r} to be a list of strings, not {record.get(field)!r:.60}", number)
+                self._complain(f"expected {field!r:.60} to be a list of strings, not {record.get(field)!r:.60}", number)
             elif len(tokens) > MAX_SENTENCE:
                 self._complain(f"the sentence has more than the limit of {MAX_SENTENCE:,} tokens; split it", number)
             elif tokens == [DOCUMENT_START]:
@@ -87,7 +87,7 @@ class RecordSet:
             try:
                 value: Any = item.record.get(field)
                 if not is_list(value):
-                    raise _Fault(f"expected {field!r} to be a list, not {value!r:.60}")
+                    raise _Fault(f"expected {field!r:.60} to be a list, not {value!r:.60}")
                 if task in TAG_TASKS:
                     return read_tags(_checked_tags(value, item), item.line_numbers, self._complain)
                 if task == "srl":

@@ -206,6 +206,11 @@ def test_a_message_quotes_only_the_start_of_a_long_cell(write, content, task):
     assert len(str(caught.value)) < len(str(path)) + 150
 
 
+def test_a_message_lists_only_the_start_of_long_names():
+    with pytest.raises(InputError, match=r"one of tokens, x{1,200}, not 3"):
+        read_labelled([{"tokens": ["a"], "x" * 5000: ["O"]}], "ner", column=3)
+
+
 def test_a_word_test_without_questions(write):
     with pytest.raises(InputError, match="holds no word pairs"):
         read_word_test(write(": a section alone\n"))

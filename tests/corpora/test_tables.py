@@ -132,6 +132,11 @@ def test_conllu_that_has_been_through_a_sheet_comes_back_valid(write, sheet):
     assert written == "".join("\t".join(row).rstrip("\t") + "\r\n" for row in rows("Y"))
 
 
+def test_conllu_with_empty_cells_is_refused(sheet):
+    with pytest.raises(InputError, match=r"no cell may be empty|:3: expected 10 columns"):
+        tag(sheet([["# a, b", *[""] * 9], *([at, "a", *"_" * 7, "_" * (at == 1)] for at in (1, 2, 3))]), "X")
+
+
 def test_a_sheet_is_scored(write, sheet):
     rows = [["Ann", "B-PER", "B-PER"], [",", "", "O"], ["Oslo", "B-LOC", "O"]]
     assert score_file(write(sheet(rows))).scores() == pytest.approx(
