@@ -75,9 +75,11 @@ def columns(path, pick):
         format, output = pick(["conll", "conll", "conll", "jsonl", "senna", "props", "html"]), path.with_name("output")
         tag_files(Constant(), [path], output, format=format, word_column=pick([None, None, 1, 2]), threads=1)
         after = output.read_bytes().splitlines(keepends=True)
+        # In CoNLL-U a row of empty cells comes back empty, and then a lone CR above it joins its LF.
+        is_comparable = not re.search(rb'\A(\xff\xfe|\xfe\xff)|\r[\t,;"]+\n', path.read_bytes())
         if format == "jsonl":
             assert all(len(row["tokens"]) == len(row["pos"]) for row in map(json.loads, after))
-        elif format == "conll" and not path.read_bytes().startswith((b"\xff\xfe", b"\xfe\xff")):
+        elif format == "conll" and is_comparable:
             before = path.read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines(keepends=True)
             assert len(before) == len(after), "a line is lost or added"
             for old, new in zip(before, after):

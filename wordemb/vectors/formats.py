@@ -65,7 +65,7 @@ def _is_binary(body: bytes, dim: int) -> bool:
     numbers = body.lstrip().partition(b" ")[2][: 4 * dim].split(b"\n")[0]
     if len(numbers.split()) >= min(dim, 3) and all(32 <= byte < 127 or byte in b"\t\r" for byte in numbers):
         return False
-    sample = body[: max(256, 8 * dim)]
+    sample = body[: body.find(b" ") + max(256, 8 * dim)]
     return bool(re.search(rb"[\x00-\x08\x0e-\x1f]", sample)) or "\ufffd" in sample.decode(errors="replace")[:-1]
 
 

@@ -55,6 +55,10 @@ def test_gensims_files_open(table, tmp_path, binary):
     assert_same(load_vectors(tmp_path / "theirs"), table)
 
 
+def test_a_binary_file_may_start_with_a_long_word(write):
+    assert load_vectors(write(b"1 1\n" + b"a" * 300 + b" " + np.float32(3).tobytes())).vectors.tolist() == [[3]]
+
+
 def test_projector(table, tmp_path):
     table.export(tmp_path / "out.tsv")
     words = (tmp_path / "out.metadata.tsv").read_text("utf-8").split("\n")[:-1]
