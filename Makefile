@@ -7,12 +7,16 @@ BIN := $(abspath $(VENV))/bin
 CORPUS ?= "$$($(BIN)/python -c 'from gensim.test.utils import datapath; print(datapath("enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"))')"
 WORDS ?= france three king water music
 
-.PHONY: demo test lint bench bench-gpu
+.PHONY: demo english test lint bench bench-gpu
 .PRECIOUS: $(VENV)/installed-%
 
 demo: $(VENV)/installed-demo
 	$(BIN)/wordemb train $(CORPUS) -o build/demo --overwrite
 	$(BIN)/wordemb neighbors -m build/demo -n 6 $(WORDS)
+	echo "John ate the apple in the garden." | $(BIN)/wordemb tag --text
+
+english: $(VENV)/installed-demo
+	$(BIN)/python -m builtin
 
 test: lint
 	$(BIN)/pytest

@@ -14,7 +14,8 @@ _CHARACTERS, _PEER_CHARACTERS = 26_000_000, 2_600_000
 
 
 def _score(file: Path, task: str, *options: str) -> str:
-    return f"{json.loads(wordemb('evaluate', file, '--tasks', task, '--json', *options).output)[str(file)][task]['f1']:.1f}"
+    scores = json.loads(wordemb("evaluate", file, "--tasks", task, "--json", *options).output)
+    return f"{scores[str(file)][task]['f1']:.1f}"
 
 
 def english() -> str:

@@ -1,6 +1,7 @@
-"""The entity tagger: first on true and model-labelled text together, then on true labels with lists of names.
+"""The entity tagger, on true and model-labelled text together. Its second stage adds lists of names.
 
-The lists hold every name of the model-labelled text, so on that text the network would learn to trust them blindly.
+The lists come from model-labelled text, on which the network would learn to trust them blindly. So that stage sees only
+the half of the openings that gave nothing to the lists.
 """
 
 import random
@@ -15,45 +16,59 @@ from builtin import sets
 from builtin.fitting import OwnPlan
 from wordemb import Tagger, Vectors
 from wordemb.corpora.examples import Example
+from wordemb.tagging.calibration import calibrate
 from wordemb.tagging.gazetteer import Gazetteer, entry_key
+from wordemb.tagging.heads import Head
 from wordemb.tagging.plan import Task
-from wordemb.tagging.settings import Architecture, Stack, choose_recipe
+from wordemb.tagging.settings import choose_recipe
 from wordemb.tagging.tagset import TagSet
 
-_RECIPE = replace(
-    choose_recipe("ner", "accurate"),
-    architecture=Architecture(Stack(256, 128, (1, 2)), mentions=True),
-    batch=1600,
-    muon_rate=0.01,
-    layer_dropout=0.2,
-)
-_FIRST_EPOCHS, _MODEL_LABELLED_PASSES, _SECOND_EPOCHS = 5, 3, 3
+_RECIPE = replace(choose_recipe("ner", "accurate"), batch=1200, muon_rate=0.01)
 
 
 def plan_first_stage(data: Path, vectors: Vectors, model_labelled: Sequence[Example]) -> OwnPlan:
-    coarse, train = list(map(sets.coarsen, model_labelled)), _true_labels(data)
+    train = _true_labels(data)
     return OwnPlan(
         {"ner": Task(TagSet.of("ner", train), train, [], {})},
         vectors,
         Gazetteer({}),
         "accurate",
-        epochs=_FIRST_EPOCHS,
-        model_labelled={"ner": join(*[coarse] * _MODEL_LABELLED_PASSES, _in_lower_case(coarse, 0.2))},
+        epochs=4,
+        model_labelled={"ner": _two_passes(model_labelled)},
         own_recipes={"ner": _RECIPE},
     )
 
 
-def plan_second_stage(data: Path, first: Tagger, model_labelled: Sequence[Example]) -> OwnPlan:
-    head, train = first.heads["ner"], _true_labels(data)
+def plan_second_stage(data: Path, first: Tagger, openings: Sequence[Example], names: Sequence[Example]) -> OwnPlan:
+    listed, unlisted = ([example for example in openings if example.document % 2 == side] for side in (1, 0))
+    head, dev = first.heads["ner"], _split_dev(data)[0]
+    train = join(_true_labels(data), dev, dev)
     return OwnPlan(
-        {"ner": Task(head.tagset, train, sets.universal_ner(data, "dev"), {"sentences": len(train)}, head)},
+        {"ner": Task(head.tagset, train, [], {"sentences": len(train)}, head)},
         head.encoder.features.vectors,
-        _list_names(model_labelled),
+        _list_names([*listed, *names]),
         "accurate",
-        epochs=_SECOND_EPOCHS,
+        epochs=3,
         earlier=head.encoder,
+        model_labelled={"ner": _two_passes(unlisted)},
         own_recipes={"ner": _RECIPE.for_further_training(head.encoder.architecture)},
     )
+
+
+def calibrate_entities(data: Path, head: Head) -> None:
+    head.record |= calibrate(head, _split_dev(data)[1])
+
+
+def _split_dev(data: Path) -> tuple[list[Example], list[Example]]:
+    """The recipe was chosen on these. Now every fourth document calibrates the confidences; the rest are learned."""
+    dev = join(sets.universal_ner(data, "dev"), sets.wikigold(data, "dev"))
+    learned = [example for example in dev if example.document % 4]
+    return learned, [example for example in dev if not example.document % 4]
+
+
+def _two_passes(model_labelled: Iterable[Example]) -> list[Example]:
+    coarse = list(map(sets.coarsen, model_labelled))
+    return join(coarse, coarse, _in_lower_case(coarse, 0.2))
 
 
 def join(*parts: Iterable[Example]) -> list[Example]:

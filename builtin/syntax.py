@@ -17,16 +17,11 @@ from wordemb.tagging.training_data import read_task
 
 # Roles cost their layers once per predicate, so the depth is put in the encoder, which runs once per sentence.
 _ROLES = replace(
-    choose_recipe("srl", "fast"),
-    architecture=Architecture(Stack(160, 64, (1, 2)), Stack(64, 64, (1, 2, 1, 2))),
-    positions=10_000_000,
-    batch=2000,
-    input_dropout=0.2,
-    hidden_dropout=0.1,
-    layer_dropout=0.05,
+    choose_recipe("srl", "accurate"),
+    architecture=Architecture(Stack(192, 64, (1, 2)), Stack(96, 64, (1, 2, 1, 2, 1, 2))),
     shape_dropout=0.1,
 )
-_TAGS = replace(_ROLES, positions=2_000_000, batch=1000, margin=2)
+_TAGS = replace(_ROLES, positions=2_500_000, batch=1500, margin=2)
 # A rarer role is next to never found, yet costs as much to score as a common one.
 _FEWEST_OF_A_ROLE = 25
 

@@ -45,7 +45,7 @@ def read_json(path: Path) -> Any:
 
 def write_json(path: Path, value: object, indent: int | None = None) -> None:
     with _durable(path) as draft:
-        draft.write_text(json.dumps(value, indent=indent) + "\n", "utf-8")
+        draft.write_text(json.dumps(value, indent=indent, separators=None if indent else (",", ":")) + "\n", "utf-8")
 
 
 def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:

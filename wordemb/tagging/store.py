@@ -25,6 +25,7 @@ from wordemb.model_folder import (
     write_json,
     write_manifest,
 )
+from wordemb.quantize import unpack
 from wordemb.tagging.features import SLOTS, Features
 from wordemb.tagging.gazetteer import Gazetteer
 from wordemb.tagging.heads import MAX_WEIGHT, Head, RoleHead
@@ -118,7 +119,7 @@ def read_heads(location: str | os.PathLike[str]) -> dict[str, Head]:
 
 def _by_owner(arrays: Mapping[str, np.ndarray]) -> dict[str, _Weights]:
     weights: dict[str, _Weights] = {}
-    for key, array in arrays.items():
+    for key, array in unpack(arrays).items():
         owner, _, name = key.partition(".")
         if name == "known_words":
             expect(array.dtype == np.int64 and array.ndim == 1, f"{key} is not a list of checksums")
