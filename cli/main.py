@@ -4,6 +4,7 @@ Commands import the library when they run, so that `--help` and small queries st
 """
 
 import argparse
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -34,6 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options = parser.parse_args(arguments or ["--help"])
     for number in set(ending_signals()) - {signal.SIGINT}:
         signal.signal(number, lambda number, _: sys.exit(128 + number))
+    gc.set_threshold(100_000)  # by default, a tenth of a command's time goes on looking for cycles that are not there
     with guard_streams():
         return _run(options)
 

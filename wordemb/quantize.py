@@ -22,10 +22,8 @@ def pack(name: str, matrix: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def unpack(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    return {
-        name: array * shaped(arrays, name + _SCALES, len(array))[:, None]
-        if array.dtype == np.int8 and array.ndim == 2
-        else array
-        for name, array in arrays.items()
-        if not name.endswith(_SCALES)
-    }
+    """If any is packed the others are copied, so that a mapped file's pages are not kept as well."""
+    packed = {name for name, array in arrays.items() if array.dtype == np.int8 and array.ndim == 2}
+    others = {name: array for name, array in arrays.items() if name not in packed and not name.endswith(_SCALES)}
+    unpacked = {name: arrays[name] * shaped(arrays, name + _SCALES, len(arrays[name]))[:, None] for name in packed}
+    return unpacked | {name: array.copy() if packed else array for name, array in others.items()}

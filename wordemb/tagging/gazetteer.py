@@ -1,10 +1,8 @@
 """Users' lists of names, and where their entries occur in a sentence."""
 
 import re
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import chain, pairwise
 from pathlib import PurePath
 
 import numpy as np
@@ -13,13 +11,14 @@ from wordemb.corpora.files import Location, open_text
 from wordemb.corpora.normalize import normalize
 from wordemb.corpora.tables import SEPARATORS, Dialect, find_header, has_table_suffix, unquote
 from wordemb.errors import InputError
+from wordemb.tagging.name_search import PLACES, NameIndex
 
 MAX_LISTS = 200
 _FILE_TYPE = re.compile(r"(\.(txt|[ct]sv|lst|list|gz|bz2|xz|zst))+$", re.IGNORECASE)
 _NAME_TITLES = ("name", "entity", "entry", "term", "phrase", "text", "word")
 _TYPE_TITLES = ("type", "label", "tag", "category", "class")
 _TYPE_AFTER_SEPARATOR = re.compile(r'.*\S[,;]"?[A-Z_]{3,}"?')
-_PLACES = 4  # a token is the first, an inner or the last one of an entry, or all of it
+_SPACES = re.compile(r"[^\S\n]")
 
 
 class Gazetteer:
@@ -28,12 +27,8 @@ class Gazetteer:
     def __init__(self, lists: Mapping[str, Sequence[str]]) -> None:
         if len(lists) > MAX_LISTS:
             raise InputError(f"the gazetteers have {len(lists):,} types of name, more than the limit of {MAX_LISTS}")
-        self.lists, self.width = lists, _PLACES * len(lists)
-        entries = np.array([*chain(*lists.values())], object)
-        owners = np.repeat(np.arange(len(lists)), [len(some) for some in lists.values()])
-        order = entries.argsort(kind="stable")
-        # In order, so that one search tells both whether a text is an entry and whether one starts with it.
-        self._entries, self._owners = entries[order].tolist(), owners[order].tolist()
+        self.lists, self.width = lists, PLACES * len(lists)
+        self._index = NameIndex(list(lists.values()))
 
     @classmethod
     def read(cls, files: Sequence[Location], encoding: str, earlier: "Gazetteer | None" = None) -> "Gazetteer":
@@ -48,28 +43,12 @@ class Gazetteer:
 
     def mark(self, words: Sequence[str], ids: np.ndarray, edges: np.ndarray) -> np.ndarray:
         """(tokens, width): 1 where a token has that place in an entry of that list."""
-        marks = np.zeros((len(ids), len(self.lists), _PLACES), np.float32)
+        marks = np.zeros((len(ids), len(self.lists), PLACES), np.float32)
         if self.lists:
-            keys = {number: entry_key(words[number]) for number in np.unique(ids).tolist()}
-            tokens = [keys[number] for number in ids.tolist()]
-            for first, end in pairwise(edges.tolist()):
-                for start in range(first, end):
-                    self._mark_entries_from(start, end, tokens, marks)
+            used, places = np.unique(ids, return_inverse=True)
+            lines = normalize("\n".join([words[number].replace("\n", " ") for number in used.tolist()]))
+            self._index.mark(_SPACES.sub("", lines).split("\n"), places, edges, marks)
         return marks.reshape(len(ids), self.width)
-
-    def _mark_entries_from(self, start: int, end: int, tokens: list[str], marks: np.ndarray) -> None:
-        text = ""
-        for last in range(start, end):
-            text += tokens[last]
-            nearest = bisect_left(self._entries, text)
-            if not tokens[last] or nearest == len(self._entries) or not self._entries[nearest].startswith(text):
-                return
-            while nearest < len(self._entries) and self._entries[nearest] == text:
-                number, nearest = self._owners[nearest], nearest + 1
-                if last == start:
-                    marks[start, number, 3] = 1
-                else:
-                    marks[start, number, 0] = marks[start + 1 : last, number, 1] = marks[last, number, 2] = 1
 
 
 def entry_key(text: str) -> str:

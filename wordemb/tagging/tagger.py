@@ -52,8 +52,9 @@ class Tagger:
         self._by_encoder: dict[runtime.Encoder, dict[str, Head]] = {}
         for task, head in (self.heads if device == "cpu" else _move(self.heads, device)).items():
             self._by_encoder.setdefault(head.encoder, {})[task] = head
+        # Beside the cost of roles, that of tabulating a word again is small.
         for encoder in self._by_encoder:
-            encoder.cache_bytes = runtime.CACHE_BYTES // len(self._by_encoder)
+            encoder.cache_bytes = runtime.CACHE_BYTES // len(self._by_encoder) // (4 if "srl" in heads else 1)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Tagger, (self.heads, self.device)

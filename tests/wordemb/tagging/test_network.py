@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
+from itertools import combinations_with_replacement, pairwise
 
 import numpy as np
 import pytest
@@ -148,3 +149,18 @@ def test_products_in_bfloat16_have_the_gradients_of_autograd(monkeypatch):
     assert not torch.equal(found[0][0], found[1][0])
     for rounded, exact in zip(*found):
         assert (rounded - exact).norm() < 0.01 * exact.norm()
+
+
+def test_a_gazetteers_marks_are_those_of_trying_every_run_of_tokens():
+    random, words = np.random.default_rng(0), ["a", "B", "ab", "b a", "é", "e\u0301", "", "\n", "😀", "\ud83d"]
+    keys = ["a", "b", "ab", "ba", "é", "é", "", "", "😀", "\ud83d"]
+    lists = {name: ["".join(random.choice(keys, random.integers(1, 4))) for _ in range(25)] for name in "xy"}
+    ids, edges = random.integers(len(words), size=300), np.array([0, 1, 40, 300])
+    expected = np.zeros((300, 2, 4))
+    for start, end in pairwise(edges):
+        for first, last in combinations_with_replacement(range(start, end), 2):
+            parts = [keys[number] for number in ids[first : last + 1]]
+            for number in np.flatnonzero([all(parts) and "".join(parts) in entries for entries in lists.values()]):
+                expected[range(first, last + 1), number, [0, *[1] * (len(parts) - 2), 2] if last > first else 3] = 1
+    assert expected.any(axis=0).all()
+    np.testing.assert_array_equal(Gazetteer(lists).mark(words, ids, edges), expected.reshape(300, 8))
