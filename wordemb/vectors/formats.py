@@ -62,7 +62,7 @@ def read_senna(folder: Path, encoding: str) -> Vectors:
 
 def _is_binary(body: bytes, dim: int) -> bool:
     """In text, what follows the first word is printable. Floats as bytes hardly ever are."""
-    numbers = body.lstrip().partition(b" ")[2][: 4 * dim].split(b"\n")[0]
+    numbers = body.lstrip().partition(b" ")[2][: max(80, 4 * dim)].split(b"\n")[0]
     if len(numbers.split()) >= min(dim, 3) and all(32 <= byte < 127 or byte in b"\t\r" for byte in numbers):
         return False
     sample = body[: body.find(b" ") + max(256, 8 * dim)]

@@ -59,6 +59,10 @@ def test_a_binary_file_may_start_with_a_long_word(write):
     assert load_vectors(write(b"1 1\n" + b"a" * 300 + b" " + np.float32(3).tobytes())).vectors.tolist() == [[3]]
 
 
+def test_a_control_character_as_a_word_does_not_make_text_binary(write):
+    assert load_vectors(write("1 2\n\x03 -0.03125 4\n")).vectors.tolist() == [[-0.03125, 4]]
+
+
 def test_projector(table, tmp_path):
     table.export(tmp_path / "out.tsv")
     words = (tmp_path / "out.metadata.tsv").read_text("utf-8").split("\n")[:-1]
