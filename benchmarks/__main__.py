@@ -23,6 +23,7 @@ LONG = {
     "scale": "embeddings",
     "distinct": "embeddings",
     "loading": "queries",
+    "unknown_words": "unknown_words",
     "accuracy": "accuracy",
     "srl": "accuracy",
     "few_labels": "accuracy",

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Generator, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 
 from wordemb.corpora.files import Location, TextStream, display_name, open_binary, read_chunks
 from wordemb.corpora.records import JSON_LINES, PARQUET_STARTS, json_records, parquet_batches
@@ -90,7 +90,18 @@ def _read_text_format(text: TextStream) -> Iterator[Document]:
         return (" ".join(rows.tokens) if layout.width == 1 else rows.tokens for rows in read_sentences(text, layout))
     if _is_table(text.name, head):
         return _read_table(text)
-    return (line for block in text.blocks(break_long_lines=True) for line in block.text.split("\n") if line)
+    return _read_lines(text)
+
+
+def _read_lines(text: TextStream) -> Iterator[Document]:
+    """Empty lines count, so that a document's number is its line's, but not those at the end of the file."""
+    empty = 0
+    for block in text.blocks(break_long_lines=True):
+        for line in block.text[:-1].split("\n"):
+            if line:
+                yield from repeat("", empty)
+                yield line
+            empty = 0 if line else empty + 1
 
 
 def _read_json_lines(text: TextStream) -> Iterator[Document]:

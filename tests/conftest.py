@@ -1,10 +1,17 @@
 import os
+import signal
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import wordemb
+
+
+@pytest.fixture(scope="session", autouse=True)
+def interruptible():
+    """A shell starts its background jobs with Ctrl-C ignored, and some tests press it."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

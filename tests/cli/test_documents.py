@@ -139,3 +139,8 @@ def test_mistakes_get_one_line(run, write, model, command, message):
     write(Path("wide.npy").read_bytes()[:-4], "cut.npy")
     assert message in run(*(model if word == "MODEL" else word for word in command.split()), status=1)
     assert not list(Path().glob("new*"))
+
+
+def test_rows_follow_the_lines_of_plain_text(run, write, model, topic_lines):
+    run("encode", "-m", model, write(f"\n{topic_lines[0]}\r\n\n\n{topic_lines[1]}\n\n\n"), "-o", "codes.npy")
+    assert np.load("codes.npy").any(axis=1).tolist() == [False, True, False, False, True]

@@ -1,10 +1,9 @@
 """Which rolesets a predicate may have. The network chooses among them."""
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
-from itertools import chain
+from itertools import chain, takewhile
 from typing import Any
 
 import numpy as np
@@ -76,7 +75,7 @@ class Rolesets:
         changes: defaultdict[str, Counter[tuple[int, str]]] = defaultdict(Counter)
         for word, some in self.counts.items():
             for lemma in dict.fromkeys(map(_lemma, some)):
-                stem = len(os.path.commonprefix([word, lemma]))  # noqa: RUF071
+                stem = sum(takewhile(bool, map(str.__eq__, word, lemma)))
                 for length in range(max(1, len(word) - stem), min(_ENDING, len(word) - 1) + 1) if stem > 1 else ():
                     changes[word[-length:]][len(word) - stem, lemma[stem:]] += 1
         return {ending: [change for change, _ in some.most_common(6)] for ending, some in changes.items()}

@@ -19,8 +19,8 @@ ROWS = [
 class Guesser:
     """Calls everything NNP, the first token A0, and unless told otherwise the last token the predicate."""
 
-    def __init__(self, heads):
-        self.heads = heads
+    def __init__(self, heads, device="cpu"):
+        self.heads, self.device = heads, device
 
     def annotate(self, tokens, predicates, confidence):
         assert tokens.documents.tolist() == [0, 0]
@@ -58,7 +58,7 @@ def test_detected_predicates(tagger):
 
 def test_the_command(tagger, write, monkeypatch, capsys):
     monkeypatch.setattr("signal.signal", lambda *_: None)
-    monkeypatch.setattr("wordemb.load_tagger", lambda *_, tasks: tagger)
+    monkeypatch.setattr("wordemb.load_tagger", lambda *_, tasks, device: tagger)
     file = str(write("".join(json.dumps(row) + "\n" for row in ROWS)))
 
     def run(*options):
