@@ -57,7 +57,8 @@ class _Unrefreshed:
 
 def lean_kernel(function: Callable[..., Any]) -> Any:
     """For kernels that allocate nothing. Counting references to a dozen arrays would cost more than their sums."""
-    dispatcher: Any = njit(**_OPTIONS, _nrt=False)(function)
+    options: dict[str, Any] = {**_OPTIONS, "_nrt": False}
+    dispatcher: Any = njit(**options)(function)
     dispatcher._cache = _LeanCache(function)
     return dispatcher
 
