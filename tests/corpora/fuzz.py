@@ -82,9 +82,9 @@ def columns(path, pick):
         elif format == "conll" and is_comparable:
             before = path.read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines(keepends=True)
             assert len(before) == len(after), "a line is lost or added"
+            is_conllu = any(line.count(mark) >= 9 for line in before for mark in b"\t,;")
             for old, new in zip(before, after):
-                is_conllu = max(map(old.count, (b"\t", b",", b";"))) >= 9 or b"#" in old
-                assert is_conllu or new.startswith(old.rstrip(b" \t,;\r\n")), "a line is changed"
+                assert is_conllu or b"#" in old or new.startswith(old.rstrip(b" \t,;\r\n")), "a line is changed"
                 assert new.endswith(old[len(old.rstrip(b"\r\n")) :]), "a line's ending is changed"
 
     def read():

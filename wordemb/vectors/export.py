@@ -47,7 +47,7 @@ def _without_spaces(words: Sequence[str]) -> list[bytes]:
     """Other tools end a word at its first space, so spaces become underscores, without making a duplicate."""
     taken, result = set(words), []
     for word in words:
-        plain = re.sub(r"[ \t\r\n]", "_", word)
+        plain = re.sub(r"[ \t\r\n]", "_", word) or "_"
         if plain != word:
             while plain in taken:
                 plain += "_"

@@ -124,3 +124,10 @@ def test_words_in_a_plot_stay_text(tmp_path):
     assert all(label in page for label in (">&lt;script&gt;x&lt;/script&gt;</text>", ">$\\frac$<", ">a&amp;b<"))
     table.plot(["a&b"], tmp_path / "map.png")
     assert (tmp_path / "map.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("format", ["word2vec", "word2vec-binary", "glove"])
+def test_an_empty_word_is_exported_as_an_underscore(tmp_path, format):
+    Vectors(["", "a"], np.array([[0.5, 1], [2, 3]])).export(tmp_path / "vectors", format)
+    again = load_vectors(tmp_path / "vectors")
+    assert (again.index_to_key, again.vectors.tolist()) == (["_", "a"], [[0.5, 1], [2, 3]])
