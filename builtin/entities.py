@@ -60,7 +60,7 @@ def calibrate_entities(data: Path, head: Head) -> None:
 
 
 def _split_dev(data: Path) -> tuple[list[Example], list[Example]]:
-    """The recipe was chosen on these. Now every fourth document calibrates the confidences; the rest are learned."""
+    """Every fourth document of the dev sets calibrates the confidences; the rest are learned."""
     dev = join(sets.universal_ner(data, "dev"), sets.wikigold(data, "dev"))
     learned = [example for example in dev if example.document % 4]
     return learned, [example for example in dev if not example.document % 4]

@@ -44,7 +44,7 @@ def common_names(shards: Sequence[Path]) -> Iterator[Passage]:
     for text in _articles(shards):
         counts.update(dict.fromkeys(_NAME.findall(text), 1))
         sentences += [(some, names) for some in _SHORT_SENTENCE.findall(text) if (names := _NAME.findall(some))]
-    wanted = dict(counts.most_common(_COMMON_NAMES)).keys() - ()
+    wanted = {name for name, _ in counts.most_common(_COMMON_NAMES)}
     for characters in _CHARACTERS_A_NAME:
         for sentence, names in sentences:
             if len(wanted.intersection(names)) * characters >= len(sentence):

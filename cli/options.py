@@ -24,7 +24,7 @@ def add_command(commands: Commands, name: str, run: Run, **defaults: Any) -> arg
     common = parser.add_argument_group("common options")
     common.add_argument("--encoding", default="utf-8", help="of text files without a byte-order mark (default: utf-8)")
     common.add_argument("--threads", type=int, default=None, metavar="N", help="default: every core")
-    common.add_argument("--quiet", action="store_true", default=False, help="no progress or notes")
+    common.add_argument("--quiet", action="store_true", default=False, help="no progress; warnings are still shown")
     return parser
 
 

@@ -109,7 +109,7 @@ def _answer(vectors: "Vectors", queries: dict[str, Terms], options: argparse.Nam
                 vectors.get_vector(word)
                 if not options.quiet:
                     hint = UnknownWordError(word, vectors.suggest(word) if len(queries) < 100 else [])
-                    print(f"answering from subwords: {hint}", file=sys.stderr)
+                    print(f"answering from its parts or subwords: {hint}", file=sys.stderr)
             known[query] = terms
         except UnknownWordError as error:
             print(f"wordemb: {error}", file=sys.stderr)

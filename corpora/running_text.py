@@ -16,7 +16,7 @@ from wordemb.corpora.treebank_tokens import EMOTICON, LEADING_ABBREVIATION, shap
 # A longer string without white space is split in slices of this length.
 _LONGEST_STRING = 1 << 12
 # Text is taken this many characters at a time, however it arrives.
-_STEP = 1 << 19
+_STEP = 1 << 18
 # So many quotes, brackets and further stops may follow a stop. Each stop looks ahead, which a long run would square.
 _MOST_CLOSERS = 20
 _FULL_STOPS = "。！？।॥؟۔։።"  # of scripts in which they mean nothing else

@@ -93,8 +93,14 @@ def _expand(name: Location, encoding: str, threads: int) -> list[Source]:
         return hub_sources(name)
     return [
         Source(str(path), reader(path), _fingerprint(path), estimate_text_bytes(path.name, path.stat().st_size))
-        for path in _find_files(Path(name).expanduser())
+        for path in _find_files(Path(os.path.expanduser(name)))  # noqa: PTH111 (Path raises for an unknown user)
     ]
+
+
+def describe_sources(sources: Sequence[Source]) -> str:
+    """The corpus by name, without the folders or a URL's credentials: models get shared."""
+    first = Path(sources[0].name.partition("?")[0]).name
+    return first + (f" and {len(sources) - 1:,} more" if len(sources) > 1 else "")
 
 
 def estimate_text_bytes(file_name: str, size: int) -> int:

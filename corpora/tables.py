@@ -82,7 +82,7 @@ def table_records(text: TextStream, header_line: int, separator: str) -> Iterato
         rows = _quoted_rows(lines, separator, text.name, header_line)
     header = [unquote(cell.strip()) for cell in next(rows)[1]]
     for number, row in rows:
-        if any(map(str.strip, row)):
+        if any(map(str.strip, row)) or (len(row) == len(header) == 1 and separator != "\t"):  # `""`: an empty text
             if any(row[len(header) :]) or any(header[len(row) :]):
                 raise InputError(f"{len(row)} fields, but the header has {len(header)}", text.name, number)
             yield number, dict(zip(header, row))

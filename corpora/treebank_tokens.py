@@ -63,7 +63,7 @@ LEADING_ABBREVIATION = re.compile(rf"(?:{_LEADING})\.")
 EMOTICON = re.compile(_EMOTICON)
 
 # Most strings of a text have been seen before. Long ones have not, and would only fill the memory.
-_REMEMBERED, _LONGEST_REMEMBERED = 1 << 17, 40
+_REMEMBERED, _LONGEST_REMEMBERED = 1 << 16, 40
 
 
 class _Shapes(dict[int, str]):

@@ -43,6 +43,25 @@ def has_bfloat16(device: str) -> bool:
     return device == "cpu" and get_host_cpu_features().get("avx512bf16", False)
 
 
+def seed_torch(seed: int, device: str) -> None:
+    """`torch.manual_seed` would seed every GPU, and take a millisecond."""
+    import torch
+
+    torch.default_generator.manual_seed(seed)
+    if device == "cuda":
+        torch.cuda.manual_seed(seed)
+
+
+@contextmanager
+def seeded_torch(seed: int, device: str) -> Iterator[None]:
+    """The caller's random state is put back afterwards."""
+    import torch
+
+    with torch.random.fork_rng(devices=[torch.cuda.current_device()] if device == "cuda" else []):
+        seed_torch(seed, device)
+        yield
+
+
 @contextmanager
 def explain_gpu_memory() -> Iterator[None]:
     try:

@@ -184,6 +184,8 @@ class Workshop:
 def open_workshop(output: str | os.PathLike[str] | None, overwrite: bool, resume: bool = False) -> Iterator[Workshop]:
     """A place to build the model `output`, or a temporary one if there is no `output`."""
     if output is None:
+        if resume:
+            raise InputError("resume needs the output of the run to continue")
         with tempfile.TemporaryDirectory(prefix="wordemb-") as temporary:
             yield Workshop(Path(temporary), None, overwrite)
         return

@@ -11,11 +11,13 @@ from wordemb.model_folder import CHECKPOINT, RUN_RECORD, Workshop, map_arrays, r
 
 CHECKPOINT_SECONDS = 300.0
 HOW_TO_RESUME = "interrupted; the same command with --resume goes on from here"
-# The parts of an identity that are checksums, which would mean nothing in a message.
+# The parts of an identity that are checksums or flags, whose values would mean nothing in a message.
 _CONTENTS = {
     "corpus": "read another corpus",
     "data": "read other labelled data",
     "ranks": "had another number of ranks",
+    "subwords": "differed in --no-subwords",
+    "tune_embeddings": "differed in --tune-embeddings",
     **{name: f"had another --{name}" for name in ("init", "embeddings", "gazetteer", "unlabelled")},
 }
 

@@ -144,3 +144,8 @@ def test_mistakes_get_one_line(run, write, model, command, message):
 def test_rows_follow_the_lines_of_plain_text(run, write, model, topic_lines):
     run("encode", "-m", model, write(f"\n{topic_lines[0]}\r\n\n\n{topic_lines[1]}\n\n\n"), "-o", "codes.npy")
     assert np.load("codes.npy").any(axis=1).tolist() == [False, True, False, False, True]
+
+
+def test_an_empty_cell_of_a_one_column_table_keeps_its_row(run, write, model):
+    run("encode", "-m", model, write('text\namw\n""\nbmw\n\n', "texts.csv"), "-o", "codes.npy")
+    assert np.load("codes.npy").any(axis=1).tolist() == [True, False, True]

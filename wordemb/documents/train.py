@@ -6,11 +6,10 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from itertools import chain, takewhile
-from pathlib import Path
 from typing import Any
 
 from wordemb.corpora.files import Location
-from wordemb.corpora.sources import Corpus, Source, find_sources
+from wordemb.corpora.sources import Corpus, Source, describe_sources, find_sources
 from wordemb.corpora.token_store import TokenStore
 from wordemb.devices import choose_device, explain_gpu_memory
 from wordemb.documents.bag_store import BagStore, store_bags
@@ -52,8 +51,6 @@ def train_documents(
     model is then fine-tuned. With `output`, the model is saved there, and an interrupted run can be resumed.
     """
     reporter, threads, settings = Reporter(quiet), count_threads(threads), Settings(**options)
-    if resume and output is None:
-        raise InputError("resume needs the output of the run to continue")
     device = choose_device(device)
     sources = find_sources(corpus, encoding=encoding, threads=threads)
     examples = None if labelled is None else read_labelled_documents(labelled, label_field, encoding)
@@ -82,7 +79,7 @@ def train_documents(
             stages.append(_fine_tuning(training, features, examples, run))
         _run_stages(stages, network, run, step, threads, checkpoint_every, reporter)
 
-        record = asdict(settings) | {"corpus": _describe(sources), "tokens": tokens.tokens}
+        record = asdict(settings) | {"corpus": describe_sources(sources), "tokens": tokens.tokens}
         record |= {"documents": store.documents, "labelled": examples and len(examples.documents)}
         weights = encoding_weights(network.weights()) | {"idf": corrupter.idf}
         for array in weights.values():  # no loss has seen the last update
@@ -92,24 +89,18 @@ def train_documents(
     return encoder
 
 
-def _describe(sources: Sequence[Source]) -> str:
-    """The corpus by name, without the folders or a URL's credentials: models get shared."""
-    first = Path(sources[0].name.partition("?")[0]).name
-    return first + (f" and {len(sources) - 1:,} more" if len(sources) > 1 else "")
-
-
 def _tokenize(run: Run, sources: Sequence[Source], settings: Settings, threads: int, reporter: Reporter) -> TokenStore:
     tokens = TokenStore(run.folder / "tokens")
     try:
         with reporter.progress("reading") as progress:
             tokens.fill(sources, settings.max_words, threads, progress.advance)
-    except (KeyboardInterrupt, SystemExit, InputError) as stop:
-        # Keep what was read if the cause can pass: an interrupt, or a download that failed.
+    except (KeyboardInterrupt, SystemExit, OSError, InputError) as stop:
+        # Keep what was read if the cause can pass: an interrupt, a full disk, or a download that failed.
         if not isinstance(stop, InputError) or any(source.remote for source in sources):
             run.workshop.keep |= tokens.tokens > 0
         raise
     if not tokens.tokens:
-        raise InputError("holds no text", _describe(sources))
+        raise InputError("holds no text", describe_sources(sources))
     return tokens
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from wordemb.errors import InputError, check_range
+from wordemb.errors import InputError, check_choice, check_range
 
 
 class Recipe(NamedTuple):
@@ -43,8 +43,7 @@ class Settings:
         for name in ("dim", "window", "epochs", "min_count", "max_vocab", "max_words", "hidden", "seed"):
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, int(value))  # callers write 1e6, or pass numpy's integers
-        if self.scorer not in RECIPES:
-            raise InputError(f"--scorer must be {' or '.join(RECIPES)}, not {self.scorer!r}")
+        check_choice("--scorer", self.scorer, RECIPES)
         check_range("--dim", self.dim, 2, 2048)
         check_range("--window", self.window, 3, 101)
         check_range("--hidden", self.hidden, 1, 2048)

@@ -9,12 +9,11 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from itertools import takewhile
 from math import ceil
-from pathlib import Path
 from typing import Any, cast
 
 from wordemb.corpora.normalize import NORMALIZATION
 from wordemb.corpora.parts import take_part
-from wordemb.corpora.sources import Corpus, Source, find_sources
+from wordemb.corpora.sources import Corpus, Source, describe_sources, find_sources
 from wordemb.corpora.token_store import TokenStore
 from wordemb.devices import choose_device, explain_gpu_memory
 from wordemb.errors import InputError
@@ -63,8 +62,6 @@ def train_embeddings(
         reporter, threads = Reporter(quiet or not ranks.writes), ranks.count_threads(threads)
         earlier = as_vectors(init) if init is not None else None
         settings = Settings(**_inherited_options(earlier, options))
-        if resume and output is None:
-            raise InputError("resume needs the output of the run to continue")
         device = choose_device(device)
         if device == "cuda":
             ranks.claim_gpu()
@@ -91,7 +88,7 @@ def train_embeddings(
 
             training = {
                 **asdict(settings),
-                "corpus": _describe(sources),
+                "corpus": describe_sources(sources),
                 "tokens": tokens,
                 "held_out_ranking": _ranking(sum(ranks.gather(misranked)), sum(ranks.gather(pairs))),
             }
@@ -146,12 +143,6 @@ def _inherited_options(earlier: Vectors | None, options: dict[str, Any]) -> dict
     return options | shape
 
 
-def _describe(sources: Sequence[Source]) -> str:
-    """The corpus by name, without the folders or a URL's credentials: models get shared."""
-    first = Path(sources[0].name.partition("?")[0]).name
-    return first + (f" and {len(sources) - 1:,} more" if len(sources) > 1 else "")
-
-
 def _tokenize(
     run: EmbeddingRun, sources: Sequence[Source], settings: Settings, threads: int, ranks: Ranks, reporter: Reporter
 ) -> tuple[TokenStore, int]:
@@ -174,9 +165,9 @@ def _tokenize(
         store.fill(part, max_words, threads, advance)
         parts = ranks.gather(store.tokens)
         if not any(parts):
-            raise InputError("holds no text", sources[0].name if len(sources) == 1 else _describe(sources))
+            raise InputError("holds no text", sources[0].name if len(sources) == 1 else describe_sources(sources))
         if not all(parts):
-            raise InputError(f"too few documents for {ranks.size} ranks; use fewer ranks", _describe(sources))
+            raise InputError(f"too few documents for {ranks.size} ranks; use fewer ranks", describe_sources(sources))
     return store, sum(parts)
 
 

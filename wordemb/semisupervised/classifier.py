@@ -18,6 +18,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import nn
 
 from wordemb import model_folder
+from wordemb.atomic import real_path
+from wordemb.devices import seeded_torch
 from wordemb.errors import InputError, check_choice, check_range
 from wordemb.semisupervised.pairs import check_pairs, knn_pairs
 from wordemb.semisupervised.projection import SCALINGS, Projection, choose_scaling
@@ -120,7 +122,7 @@ class EmbeddingClassifier(ClassifierMixin, BaseEstimator):
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Self:
-        folder = Path(folder).expanduser()
+        folder = real_path(folder)
         record = model_folder.read_manifest(folder).get(_PART)
         if record is None:
             raise InputError("this model is not an EmbeddingClassifier", folder)
@@ -211,8 +213,7 @@ class EmbeddingClassifier(ClassifierMixin, BaseEstimator):
 
 
 def _network(inputs: int, hidden_size: int, classes: int, seed: int) -> nn.Module:
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
+    with seeded_torch(seed, "cpu"):
         return nn.Sequential(nn.Linear(inputs, hidden_size), nn.ReLU(), nn.Linear(hidden_size, classes))
 
 

@@ -11,11 +11,16 @@ from sklearn.neighbors import NearestNeighbors
 from wordemb.errors import InputError, check_range
 
 
+def as_array(values: Any) -> np.ndarray:
+    """Also of a tensor on a GPU."""
+    return np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
+
+
 def knn_pairs(features: Any, neighbors: int = 7, *, metric: str = "euclidean") -> np.ndarray:
     """Each row with its nearest other rows. `features` is dense, of any shape with rows first, or sparse."""
     check_range("neighbors", neighbors, 1)
     if not sparse.issparse(features):
-        features = np.asarray(features).reshape(len(features), -1)
+        features = as_array(features).reshape(len(features), -1)
     rows = features.shape[0]
     check_range("the number of rows", rows, 2)
     search = NearestNeighbors(n_neighbors=min(neighbors, rows - 1), metric=metric).fit(features)
@@ -36,7 +41,7 @@ def sequence_pairs(lengths: int | Sequence[int], window: int = 1) -> np.ndarray:
 
 def check_pairs(pairs: ArrayLike, rows: int) -> np.ndarray:
     try:
-        array = np.asarray(pairs)
+        array = as_array(pairs)
     except ValueError:
         raise InputError("pairs must be row numbers of shape (pairs, 2), but their lengths differ") from None
     if array.ndim != 2 or array.shape[1] != 2 or array.dtype.kind not in "iu" or not len(array):

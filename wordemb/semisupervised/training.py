@@ -15,11 +15,11 @@ from scipy import sparse
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from wordemb.devices import choose_device, explain_gpu_memory, has_bfloat16
+from wordemb.devices import choose_device, explain_gpu_memory, has_bfloat16, seeded_torch
 from wordemb.errors import InputError, check_range
 from wordemb.progress import Reporter
 from wordemb.semisupervised.loss import widened
-from wordemb.semisupervised.pairs import check_pairs
+from wordemb.semisupervised.pairs import as_array, check_pairs
 from wordemb.semisupervised.propagation import UNLABELLED, LabelGraph, class_shares
 from wordemb.semisupervised.regularizer import EmbeddingRegularizer
 
@@ -91,8 +91,7 @@ def train_network(
             apart = guesses[:pair_batch_size, None] != guesses[pair_batch_size:]
         return loss + ramp * weight * regularizer.loss(embeddings, pair_batch_size, apart)
 
-    with torch.random.fork_rng(devices=[] if device == "cpu" else None), explain_gpu_memory():
-        torch.manual_seed(seed)
+    with seeded_torch(int(seed), device), explain_gpu_memory():
         regularizer.to(device)
         _check_outputs(regularizer, inputs, labels)
         optimizer = torch.optim.AdamW(regularizer.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
@@ -157,7 +156,7 @@ def _like(network: nn.Module, batch: Tensor) -> Tensor:
 
 
 def _check_labels(labels: ArrayLike, rows: int) -> np.ndarray:
-    array = np.asarray(labels)
+    array = as_array(labels)
     if array.shape != (rows,) or array.dtype.kind not in "iu" or (array < UNLABELLED).any():
         raise InputError(f"labels must hold a class number, or -1, for each of the {rows:,} inputs")
     if len(np.unique(array[array != UNLABELLED])) < 2:

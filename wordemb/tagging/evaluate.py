@@ -7,7 +7,8 @@ from itertools import compress
 from wordemb.corpora.batch import Labels
 from wordemb.corpora.examples import Example, label_names, tokens_of
 from wordemb.corpora.labelled import Labelled, LabelledSource, read_tasks
-from wordemb.errors import InputError
+from wordemb.corpora.output_formats import PREDICATES
+from wordemb.errors import check_choice
 from wordemb.tagging.heads import Head
 from wordemb.tagging.scoring import Tally, score
 from wordemb.tagging.tagger import Tagger
@@ -23,8 +24,7 @@ def tally(
     encoding: str = "utf-8",
 ) -> dict[str, Tally]:
     """The counts for each of the tagger's tasks that the source has labels for. The source is read once."""
-    if predicates not in ("given", "detect"):
-        raise InputError(f"--predicates must be given or detect, not {predicates!r}")
+    check_choice("--predicates", predicates, PREDICATES)
     known_labels = {task: head.tagset.labels for task, head in tagger.heads.items()}
     found = read_tasks(source, known_labels, column=column, word_column=word_column, encoding=encoding)
     examples = {task: found[task].examples for task in _comparable(found, known_labels)}

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from wordemb.corpora.tasks import TAG_TASKS
+from wordemb.devices import seed_torch, seeded_torch
 from wordemb.errors import InputError
 from wordemb.expect import is_within
 from wordemb.interrupts import deferred_interrupts
@@ -85,7 +86,7 @@ class Trainer:
         with deferred_interrupts() as signals, self.reporter.progress(stage, total, positions_before) as progress:
             deadline = time.monotonic() + self.checkpoint_every
             for number, step in islice(enumerate(schedule, 1), done, None):
-                _seed(hash((self.seed, number)), self.device)
+                seed_torch(hash((self.seed, number)), self.device)
                 course = courses[step.course]
                 loss = _loss(model, course, step)
                 (loss / course.dataset.batch).backward()
@@ -173,19 +174,11 @@ def _load(model: Model, weights: Mapping[str, np.ndarray]) -> None:
     model.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
 
 
-def _seed(seed: int, device: str) -> None:
-    """`torch.manual_seed` would take a millisecond, to leave a note for every kind of device not in use."""
-    torch.default_generator.manual_seed(seed)
-    if device != "cpu":
-        torch.cuda.manual_seed(seed)
-
-
 @contextmanager
 def _torch_state(seed: int, threads: int, device: str) -> Iterator[None]:
     """Leave the caller's random state and thread count as they were."""
     threads = min(threads, 8) if device == "cpu" else 1  # the products are small: more would only wait for each other
-    with torch.random.fork_rng(devices=[] if device == "cpu" else None), torch_threads(threads):
-        _seed(seed, device)
+    with seeded_torch(seed, device), torch_threads(threads):
         try:
             yield
         finally:

@@ -201,4 +201,6 @@ def score_file(location: Location, encoding: str = "utf-8") -> Tally:
 
 
 def _are_spans(tags: Sequence[str]) -> bool:
-    return any(tag == "O" or PREFIXED_TAG.fullmatch(tag) for tag in tags)
+    """A bare `M` or `S` among other tags is a part of speech."""
+    matches = list(map(PREFIXED_TAG.fullmatch, tags))
+    return "O" in tags or all(matches) or any(match and match[2] for match in matches)

@@ -59,7 +59,7 @@ class Component:
             for token, tag in zip(tokens, sentence.pos or ()):
                 if tag in UNIVERSAL_TAGS:  # `pos_` takes nothing else
                     token.pos_ = tag
-            for token, tag in zip(tokens, getattr(sentence, "xpos", None) or sentence.pos or ()):
+            for token, tag in zip(tokens, sentence.xpos or sentence.pos or ()):
                 token.tag_ = tag
             entities += _in_doc(tokens, sentence.entities or ())
             chunks += _in_doc(tokens, sentence.chunks or ())

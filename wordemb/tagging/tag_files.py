@@ -19,7 +19,7 @@ from wordemb.corpora.layout import Layout
 from wordemb.corpora.output_formats import FORMATS, PREDICATES, TERMINAL
 from wordemb.corpora.roles import find_predicates
 from wordemb.corpora.spans import SCHEMES
-from wordemb.errors import InputError
+from wordemb.errors import InputError, check_choice
 from wordemb.threads import OrderedJobs, count_threads, one_blas_thread
 
 if TYPE_CHECKING:
@@ -87,8 +87,8 @@ def _check_choices(
 ) -> None:
     if format not in (*FORMATS, TERMINAL) or scheme not in SCHEMES:
         raise InputError(f"the formats are {', '.join(FORMATS)}, and the schemes {', '.join(SCHEMES)}")
-    if predicates not in (None, *PREDICATES):
-        raise InputError(f"--predicates is {' or '.join(PREDICATES)}, not {predicates!r}")
+    if predicates is not None:
+        check_choice("--predicates", predicates, PREDICATES)
     needed = FORMATS.get(format)
     if needed and set(needed).isdisjoint(tasks):
         raise InputError(f"--format {format} needs a tagger for {' or '.join(needed)}; this one has {', '.join(tasks)}")

@@ -81,8 +81,6 @@ def train_tagger(
     check_range("--seed", seed, 0, 2**63)
     if column is not None and len(sources) > 1:
         raise InputError("--column goes with one task; with several, each task's column is found from its content")
-    if resume and output is None:
-        raise InputError("resume needs the output of the run to continue")
 
     with open_workshop(output, overwrite, resume) as workshop, explain_gpu_memory():
         earlier = Tagger({}) if init is None else init if isinstance(init, Tagger) else load_tagger(init)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from wordemb.corpora.files import COMPRESSIONS, open_output
-from wordemb.errors import InputError
+from wordemb.errors import InputError, check_choice
 from wordemb.vectors.table import Vectors
 
 FORMATS = ("word2vec", "word2vec-binary", "glove", "projector")
@@ -22,8 +22,7 @@ def export_vectors(vectors: Vectors, file: str | os.PathLike[str], format: str |
     path = Path(file)
     suffixes = [suffix for suffix in path.suffixes if suffix[1:] not in COMPRESSIONS]
     format = format or next((_BY_SUFFIX[suffix] for suffix in suffixes[-1:] if suffix in _BY_SUFFIX), "word2vec")
-    if format not in FORMATS:
-        raise InputError(f"--format must be one of {', '.join(FORMATS)}, not {format!r}")
+    check_choice("--format", format, FORMATS)
     if format == "projector" and file == "-":
         raise InputError("the projector format is two files, so it needs a file name")
     words = _without_spaces(vectors.index_to_key)

@@ -226,7 +226,7 @@ class Vectors:
         """The mean over the keys that have a vector."""
         vectors = self.embed(list(keys))
         if not len(vectors):
-            raise ValueError("cannot take the mean of no words")
+            raise InputError("cannot take the mean of no words")
         shares = np.asarray(np.ones(len(vectors)) if weights is None else weights, np.float32) * vectors.any(axis=1)
         mean = shares @ (unit(vectors) if pre_normalize else vectors) / (np.abs(shares).sum() or 1)
         return unit(mean) if post_normalize else mean
@@ -236,7 +236,7 @@ class Vectors:
         words = list(words)
         vectors = unit(self.embed(words))
         if not vectors.any():
-            raise ValueError("none of the words has a vector")
+            raise InputError("none of the words has a vector")
         return words[int(np.argmin(np.where(vectors.any(axis=1), vectors @ vectors.sum(axis=0), np.inf)))]
 
     def most_similar_to_given(self, key1: str, keys_list: Sequence[str]) -> str:
@@ -280,12 +280,12 @@ class Vectors:
         """The unit query, and the rows of the words in it."""
         terms = _weigh(positive) + _weigh(negative, -1)
         if not terms:
-            raise ValueError("a query needs at least one word or vector")
+            raise InputError("a query needs at least one word or vector")
         query = sum(
             weight * (self.get_vector(key, norm=True) if isinstance(key, str) else key) for key, weight in terms
         )
         if np.shape(query) != (self.vector_size,) or not np.isfinite(query).all():
-            raise ValueError(f"a query vector must be {self.vector_size} finite numbers")
+            raise InputError(f"a query vector must be {self.vector_size} finite numbers")
         return unit(np.asarray(query, np.float32)), {self.find_row(key, -1) for key, _ in terms if isinstance(key, str)}
 
     def _limit(self, restrict_vocab: int | None) -> int:

@@ -52,7 +52,7 @@ def test_one_reading_scores_the_tasks_that_the_data_can_judge(tagger, caplog):
 
 def test_detected_predicates(tagger):
     assert tally(tagger, ROWS, predicates="detect")["srl"].scores()["f1"] == 50
-    with pytest.raises(InputError, match="given or detect"):
+    with pytest.raises(InputError, match="detect, given"):
         tally(tagger, ROWS, predicates="gold")
 
 

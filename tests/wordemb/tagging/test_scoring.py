@@ -70,3 +70,8 @@ def test_detected_predicates():
         assert (part["precision"], part["recall"]) == (60, 75)
     assert details["rolesets"] == {"accuracy": 50, "compared": 2}
     assert [(one["kind"], one["count"]) for one in details["confusions"]] == [("spurious", 2), ("missed", 1)]
+
+
+def test_a_part_of_speech_called_m_does_not_make_spans(write):
+    scores = score_file(write("a M M\nb NN NN\nc NN VV\nd NN NN\n")).scores()
+    assert scores["f1"] == scores["accuracy"] == 75
