@@ -26,6 +26,7 @@ LONG = {
     "unknown_words": "unknown_words",
     "accuracy": "accuracy",
     "srl": "accuracy",
+    "pretraining": "accuracy",
     "few_labels": "accuracy",
     "unlabelled": "accuracy",
     "sharing": "accuracy",

@@ -106,3 +106,11 @@ def sharing() -> str:
         scores = [f"{labelled.scores(run.model)['f1']:.2f}" for labelled, run in zip(WINDOW_SETS, runs)]
         rows.append([name, *scores, f"{sum(run.cpu_seconds for run in set(runs)):.0f}"])
     return table(["fast", *(labelled.title for labelled in WINDOW_SETS), "Seconds"], rows)
+
+
+def pretraining() -> str:
+    sets = list(reversed(SETS.values()))  # the longest run first
+    without = together(job(f"{some.name}-no-table", *some.arguments(), pretrained=False) for some in sets)
+    runs = zip(sets, together(ours(some, "fast") for some in sets), without)
+    rows = [[some.title, *(f"{some.scores(run.model)['f1']:.2f}" for run in pair)] for some, *pair in runs]
+    return table(["fast, one seed", "With the table", "Without"], reversed(rows))

@@ -66,8 +66,8 @@ def together(jobs: Iterable[Callable[[], Trained]]) -> list[Trained]:
         return list(pool.map(lambda job: job(), jobs))
 
 
-def job(name: str, *arguments: object) -> Callable[[], Trained]:
-    options = ["--resume", "--overwrite", "--device", "cpu", "--threads", 1, "--embeddings", TABLE]
+def job(name: str, *arguments: object, pretrained: bool = True) -> Callable[[], Trained]:
+    options = ["--resume", "--overwrite", "--device", "cpu", "--threads", 1, *["--embeddings", TABLE] * pretrained]
     return partial(_once, name, lambda model: wordemb("train-tagger", *arguments, "-o", model, *options))
 
 
