@@ -35,7 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options = parser.parse_args(arguments or ["--help"])
     for number in set(ending_signals()) - {signal.SIGINT}:
         signal.signal(number, lambda number, _: sys.exit(128 + number))
-    gc.set_threshold(100_000)  # by default, a tenth of a command's time goes on looking for cycles that are not there
+    gc.set_threshold(100_000)  # commands make many small objects and few cycles
     with guard_streams():
         return _run(options)
 

@@ -1,7 +1,8 @@
 """An unfinished run's checkpoint in `MODEL.partial`, and the rule for continuing it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,16 @@ class Run:
             return
         workshop.clear()
         write_json(record, identity)
+
+    @contextmanager
+    def reading(self, *, remote: bool) -> Iterator[None]:
+        """Keep what was read if the cause of a stop can pass: an interrupt, a full disk, a lost rank or download."""
+        try:
+            yield
+        except (KeyboardInterrupt, SystemExit, OSError, InputError) as stop:
+            if remote or not isinstance(stop, InputError):
+                self.workshop.keep |= any(self.folder.glob("tokens*/*.segment"))
+            raise
 
     def load(self) -> dict[str, np.ndarray] | None:
         return map_arrays(self._checkpoint) if self._checkpoint.exists() else None

@@ -91,14 +91,8 @@ def train_documents(
 
 def _tokenize(run: Run, sources: Sequence[Source], settings: Settings, threads: int, reporter: Reporter) -> TokenStore:
     tokens = TokenStore(run.folder / "tokens")
-    try:
-        with reporter.progress("reading") as progress:
-            tokens.fill(sources, settings.max_words, threads, progress.advance)
-    except (KeyboardInterrupt, SystemExit, OSError, InputError) as stop:
-        # Keep what was read if the cause can pass: an interrupt, a full disk, or a download that failed.
-        if not isinstance(stop, InputError) or any(source.remote for source in sources):
-            run.workshop.keep |= tokens.tokens > 0
-        raise
+    with run.reading(remote=any(source.remote for source in sources)), reporter.progress("reading") as progress:
+        tokens.fill(sources, settings.max_words, threads, progress.advance)
     if not tokens.tokens:
         raise InputError("holds no text", describe_sources(sources))
     return tokens

@@ -40,16 +40,6 @@ class EmbeddingRun(Run):
                 shutil.rmtree(folder)
         return TokenStore(self.folder / name)
 
-    @contextmanager
-    def reading(self, *, remote: bool) -> Iterator[None]:
-        """Keep what was read if the cause of a stop can pass: an interrupt, a full disk, a lost rank or download."""
-        try:
-            yield
-        except (KeyboardInterrupt, SystemExit, OSError, InputError) as stop:
-            if remote or not isinstance(stop, InputError):
-                self.workshop.keep |= any(self.folder.glob("tokens*/*.segment"))
-            raise
-
     def vocabulary(self, choose: Callable[[], Vocabulary]) -> Vocabulary:
         path, writes = self.folder / "vocabulary.json", self._ranks.writes
         if stored := self._ranks.broadcast(read_json(path) if writes and path.exists() else None):
